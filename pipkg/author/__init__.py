@@ -1,0 +1,1 @@
+"""What authors do: start, pack, verify and publish a package."""

@@ -1,0 +1,1 @@
+"""Errors, configuration, files, HTTP and git."""

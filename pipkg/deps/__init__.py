@@ -1,0 +1,1 @@
+"""Resolving a package's dependency tree and bringing it into the store."""

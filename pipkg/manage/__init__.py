@@ -1,0 +1,1 @@
+"""Plans that change a scope, and the one function that applies them."""

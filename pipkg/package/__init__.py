@@ -1,0 +1,1 @@
+"""A package as plain files: its digest, resources, rules and source scan."""

@@ -1,0 +1,1 @@
+"""Immutable trees and views, addressed by their content."""

@@ -1,0 +1,1 @@
+"""Runs a registry: decides pull requests, and builds the index and the site."""
