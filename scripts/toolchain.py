@@ -173,6 +173,17 @@ def github_openapi() -> Path:
     return modules / "@octokit" / "openapi" / "generated" / "api.github.com.json"
 
 
+# With install scripts off, node_modules/.bin has only launchers for these two native programs.
+@functools.cache
+def bun() -> Path:
+    return find("bun", *sorted(from_npm("bun", "bun@1.5.0").glob("@oven/*/bin")))
+
+
+@functools.cache
+def pnpm() -> Path:
+    return find("pnpm", *sorted(from_npm("pnpm", "pnpm@12.31.0").glob("@pnpm/exe.*")))
+
+
 def actionlint() -> Path:
     return from_conda("actionlint", "actionlint 1.7.*")
 
