@@ -47,6 +47,22 @@ def test_pi_installs_a_tag_from_github_into_a_project(box, git):
     assert box.pi(approve=False).commands == {"demo": "1.0.0"}
 
 
+@pytest.mark.parametrize("origin", ["npm", "git", "local"], indirect=True)
+def test_publishing_again_moves_the_same_source(box, origin):
+    source = origin.publish(package("demo"))
+    assert origin.publish(package("demo", "1.1.0")) == source
+    box.run("pi", "install", source)
+    assert box.pi().commands == {"demo": "1.1.0"}
+
+
+@pytest.mark.parametrize("origin", ["registry"], indirect=True)
+def test_the_registry_origin_lists_its_newest_release_first(origin, registry):
+    origin.publish(package("demo"))
+    assert origin.publish(package("demo", "1.1.0")) == "registry:acme/demo"
+    versions = registry.entries["acme/demo"]["versions"]
+    assert [each["version"] for each in versions] == ["1.1.0", "1.0.0"]
+
+
 def test_the_probe_fails_when_pi_does_not_start(box):
     write_files(box.agent, {"extensions/broken.ts": 'import "missing";'})
     with pytest.raises(AssertionError, match="Failed to load extension"):
