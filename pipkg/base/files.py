@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,6 +20,13 @@ def temporary_name(path: Path) -> Path:
 
 def write_atomic(path: Path, data: bytes, *, durable: bool = False) -> None:
     """Replace `path` in one step, keeping its permissions. A link there is replaced too."""
+    with replacement(path, data, durable=durable) as temporary:
+        os.replace(temporary, path)
+
+
+@contextmanager
+def replacement(path: Path, data: bytes, *, durable: bool) -> Iterator[Path]:
+    """A finished file beside `path`, to be renamed onto it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = temporary_name(path)
     try:
@@ -33,13 +40,12 @@ def write_atomic(path: Path, data: bytes, *, durable: bool = False) -> None:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        os.replace(temporary, path)
-    except BaseException as error:
+        yield temporary
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
         with suppress(OSError):
             temporary.unlink()
-        if isinstance(error, OSError):
-            raise OSError(error.errno, error.strerror, str(path)) from None
-        raise
 
 
 def save_record(path: Path, record: object, *, durable: bool = False) -> None:

@@ -46,6 +46,7 @@ class GitError(PipkgError):
 def run_git(
     *args: str,
     cwd: Path,
+    bare: bool = False,
     settings: Mapping[str, str] = {},
     stdin: bytes = b"",
     limit: int = MAX_OUTPUT_BYTES,
@@ -58,7 +59,7 @@ def run_git(
     """
     try:
         process = subprocess.Popen(
-            ["git", *args],
+            ["git", *["--git-dir=."] * bare, *args],
             cwd=cwd,
             env=_environment({**_SAFE_SETTINGS, **settings}, interactive),
             stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,

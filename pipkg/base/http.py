@@ -97,8 +97,8 @@ class Http:
                     raise Unavailable(f"{shown}: {failure.cause}", _TRY_AGAIN) from None
                 time.sleep(wait)
 
-    def document(self, url: str, limit: int, parse: Callable[[bytes], T]) -> T:
-        """A document that is revalidated on each use, and served from the cache when offline."""
+    def document(self, url: str, limit: int, parse: Callable[[bytes], T], max_age: float = 0) -> T:
+        """A cached document, revalidated unless it is younger than `max_age` or we are offline."""
         import hashlib
 
         path = self._cache / hashlib.sha256(url.encode(errors="replace")).hexdigest()
@@ -106,7 +106,7 @@ class Http:
             etag, modified, cached = path.read_bytes().split(b"\n", 2)
         except (FileNotFoundError, ValueError):
             etag = modified = cached = b""
-        if self._offline and cached:
+        if cached and (self._offline or 0 < time.time() - path.stat().st_mtime < max_age):
             return parse(cached)
         validators = {"if-none-match": etag, "if-modified-since": modified}
         headers = {name: value.decode() for name, value in validators.items() if value}
@@ -118,7 +118,9 @@ class Http:
         except PipkgError:
             path.unlink(missing_ok=True)
             raise
-        if reply.status != 304:
+        if reply.status == 304:
+            path.touch()
+        else:
             kept = (reply.headers.get(name, "") for name in ("etag", "last-modified"))
             write_atomic(
                 path, "".join(f"{v if v.isascii() else ''}\n" for v in kept).encode() + data

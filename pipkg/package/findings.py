@@ -1,6 +1,6 @@
 """What inspecting a package finds. Plain records, cheap to import and to cache."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct, field
 
@@ -8,6 +8,7 @@ Capability = Literal["env", "eval", "exec", "fs-read", "fs-write", "native", "ne
 Compatibility = Literal["compatible", "degraded", "incompatible", "unverified"]
 RegistrationKind = Literal["tool", "command", "hook", "provider", "flag", "shortcut"]
 
+REGISTRATION_KINDS: tuple[RegistrationKind, ...] = get_args(RegistrationKind)
 RESOURCE_KINDS = ("extensions", "skills", "prompts", "themes")
 
 

@@ -10,18 +10,6 @@ from pipkg.package.manifest import Manifest, is_text_list
 from pipkg.package.resources import inside, is_filter
 from pipkg.package.tree import STRICT_LIMITS, WAIVED_LIMITS, Tree
 
-# What `--allow RULE` does. A rule that is not here cannot be waived.
-WAIVERS = {
-    "dependencies": "installs a locked dependency tree, running no script",
-    "install-script": "installs without running the script",
-    "symlink": "leaves the link out",
-    "node-modules": "keeps the folder as plain files",
-    "too-large": "raises the limit to 64 MB",
-    "too-many-files": "raises the limit to 20,000 files",
-    "unresolved-import": "installs anyway, though Pi may not start",
-}
-FIRM_RULES = ("unsafe-path", "manifest", "no-resources", "registry-entry")
-
 _WINDOWS_FORBIDS = re.compile(
     r'[<>:"|?*\\\x00-\x1f]|[. ]$|^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[1-9¹²³]) *(\.|$)',
     re.IGNORECASE,

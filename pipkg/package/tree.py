@@ -4,6 +4,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import IO
@@ -130,7 +131,11 @@ class TreeBuilder:
         self._overflow: _Overflow | None = None
 
     def add_file(
-        self, path: str, size: int, executable: bool, opener: Callable[[], IO[bytes]]
+        self,
+        path: str,
+        size: int,
+        executable: bool,
+        opener: Callable[[], AbstractContextManager[IO[bytes]]],
     ) -> None:
         """Take a copy of a file's bytes, unless its size alone passes the limit."""
         self._bytes += size
@@ -145,15 +150,18 @@ class TreeBuilder:
                     self._overflow = self._overflow or _Overflow()
                     self._files[path] = self._overflow.keep(stream, size, executable)
 
+    def add_lazy(self, path: str, file: File) -> None:
+        self._bytes += file.size
+        if self._admit(path):
+            self._files[path] = file
+
     def add_copy(self, path: str, original: str) -> None:
         """A hard link, which becomes a plain copy of an earlier file."""
         file = self._files.get(original)
         if file is None:
             self.add_unsafe(path, "is a hard link to something that the package does not hold")
-            return
-        self._bytes += file.size
-        if self._admit(path):
-            self._files[path] = file
+        else:
+            self.add_lazy(path, file)
 
     def add_link(self, path: str) -> None:
         if self._admit(path):

@@ -1,0 +1,105 @@
+"""Local sources. A folder's tree is what would be published from it."""
+
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from pipkg.base.errors import NotFound, PipkgError
+from pipkg.base.files import repository_root
+from pipkg.base.formats import read_bytes
+from pipkg.package.patterns import Effort, IgnoreRules
+from pipkg.package.tree import MAX_PATH_DEPTH, Tree, TreeBuilder
+from pipkg.sources.parse import TARBALL_SUFFIXES
+
+_LEFT_OUT = {".git", "node_modules"}
+# A package installed into its own project would otherwise change by being installed.
+_SCOPE_FILES = (".pi/pipkg", ".pi/pipkg.lock", ".pi/settings.json")
+
+
+def read_local(path: Path) -> Tree:
+    if path.is_dir():
+        return _snapshot(path, _tracked_paths(path) or _unignored_paths(path, "", []))
+    if not path.is_file():
+        raise NotFound(f"there is no folder or file at {path}", "Check the path.")
+    if path.name.endswith(TARBALL_SUFFIXES):
+        from pipkg.sources.archive import read_archive
+
+        with open(path, "rb") as packed:
+            return read_archive(packed, str(path))
+    if path.suffix not in (".ts", ".js"):
+        raise PipkgError(f"{path} is not a package", "Give a folder, or a .tgz, .ts or .js file.")
+    builder = TreeBuilder()
+    _add_file(builder, path.name, path, path.stat())
+    return builder.build()
+
+
+def _snapshot(folder: Path, paths: Iterator[str] | list[str]) -> Tree:
+    builder = TreeBuilder()
+    for path in paths:
+        try:
+            status = os.lstat(folder / path)
+        except (FileNotFoundError, NotADirectoryError):
+            continue  # git still lists a file that was deleted.
+        if stat.S_ISREG(status.st_mode):
+            _add_file(builder, path, folder / path, status)
+        elif stat.S_ISLNK(status.st_mode):
+            builder.add_link(path)
+        elif stat.S_ISDIR(status.st_mode):
+            builder.add_unsafe(path.rstrip("/"), "is a git submodule, or is nested too deeply")
+        else:
+            builder.add_unsafe(path, "is a device, a pipe or another special file")
+        if builder.full:
+            break
+    return builder.build()
+
+
+def _add_file(builder: TreeBuilder, path: str, file: Path, status: os.stat_result) -> None:
+    executable = os.name != "nt" and bool(status.st_mode & 0o100)
+    builder.add_file(path, status.st_size, executable, lambda: file.open("rb"))
+
+
+def _is_left_out(path: str) -> bool:
+    own = any(path == name or path.startswith(name + "/") for name in _SCOPE_FILES)
+    return own or not _LEFT_OUT.isdisjoint(path.split("/"))
+
+
+def _tracked_paths(folder: Path) -> list[str]:
+    """What git would commit. Empty outside a repository, or in a folder that it ignores."""
+    if repository_root(folder.resolve()) is None:
+        return []
+    from pipkg.base.git import GitError, run_git
+
+    options = ("--cached", "--others", "--exclude-standard", "--exclude=node_modules")
+    try:
+        listing = run_git("ls-files", "-z", *options, cwd=folder)
+    except GitError:
+        return []
+    paths = dict.fromkeys(os.fsdecode(listing).split("\0")[:-1])
+    # A tracked folder may since have become a link, which leads out of the package.
+    parents = {os.path.dirname(path) for path in paths}
+    real = folder.resolve()
+    moved = {parent for parent in parents if (real / parent).resolve() != real / parent}
+    return [
+        p for p in paths if p != "./" and not _is_left_out(p) and os.path.dirname(p) not in moved
+    ]
+
+
+def _unignored_paths(
+    root: Path, prefix: str, above: list[tuple[str, IgnoreRules]]
+) -> Iterator[str]:
+    rules = list(above)
+    if (root / prefix / ".gitignore").is_file():
+        text = (read_bytes(root / prefix / ".gitignore") or b"").decode("utf-8-sig", "replace")
+        rules.insert(0, (prefix, IgnoreRules(text.splitlines(), Effort())))
+    with os.scandir(root / prefix) as scan:
+        entries = {prefix + entry.name: entry.is_dir(follow_symlinks=False) for entry in scan}
+    for path, is_folder in sorted(entries.items()):
+        name = path + "/" * is_folder
+        verdicts = (ignore.verdict(name.removeprefix(base)) for base, ignore in rules)
+        if _is_left_out(path) or next((v for v in verdicts if v is not None), False):
+            continue
+        if is_folder and path.count("/") < MAX_PATH_DEPTH:
+            yield from _unignored_paths(root, name, rules)
+        else:
+            yield path
