@@ -1,0 +1,155 @@
+"""The store: one read-only directory for each digest, and views made from them."""
+
+import os
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from pipkg import __version__
+from pipkg.base.config import Config
+from pipkg.base.errors import PipkgError
+from pipkg.base.files import load_record, save_record, walk
+from pipkg.base.locks import file_lock
+from pipkg.package.findings import Report
+from pipkg.package.tree import File, Tree
+from pipkg.store.shelf import Inventory, Item, Shelf
+
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+
+
+class Store:
+    def __init__(self, config: Config) -> None:
+        self.root = config.home / "store" / "v1"
+        self.trees = Shelf(self.root, "trees")
+        self.views = Shelf(self.root, "views")
+        self.reports = config.cache / "reports" / __version__
+        self._checked: dict[str, Inventory] = {}
+
+    def lock(
+        self, *, shared: bool = True, on_wait: Callable[[], None] = lambda: None
+    ) -> AbstractContextManager[None]:
+        """Whoever adds to the store or links into it shares this; clean-up takes it alone."""
+        return file_lock(self.root / "lock", shared=shared, on_wait=on_wait)
+
+    def path(self, digest: str) -> Path:
+        return self.trees.folder / digest
+
+    def load(self, digest: str, links: Sequence[str] = ()) -> Tree | None:
+        """The stored tree, unless it is absent or damaged. `links` are those its source had."""
+        inventory = self._inventory(digest)
+        if inventory is None:
+            return None
+        tree = Tree(self._tree(digest, inventory.items).files, links)
+        tree.digest = digest
+        return tree
+
+    def add(self, tree: Tree) -> None:
+        # Seen before the check, so that a copy which another process adds meanwhile is kept.
+        present = self.path(tree.digest).exists()
+        if present and self._inventory(tree.digest):
+            return
+        inventory = Inventory(dict.fromkeys(tree.files, Item(0, False, 0)))
+        with self.trees.placing(tree.digest, inventory, over=present) as staged:
+            for path, file in tree.files.items():
+                inventory.items[path] = _write(f"{staged}/{path}", file)
+        self._checked[tree.digest] = inventory
+
+    def add_view(self, name: str, parts: Mapping[str, str], extra: Mapping[str, File]) -> Path:
+        """Hard-link each stored tree (by digest) in at its place, and write `extra` over them."""
+        present = (self.views.folder / name).exists()
+        if present and self.views.untouched(name):
+            return self.views.folder / name
+        origins, inventory = {}, Inventory({})
+        for place, digest in sorted(parts.items()):
+            part = self._inventory(digest)
+            if part is None:
+                raise PipkgError(f"{self.path(digest)} is damaged", "Run `pipkg audit --fix`.")
+            prefix, folder = f"{place}/" if place else "", self.path(digest)
+            for path, item in part.items.items():
+                origins[prefix + path] = f"{folder}/{path}"
+                inventory.items[prefix + path] = item
+        inventory.items |= dict.fromkeys(extra, Item(0, False, 0))
+        with self.views.placing(name, inventory, over=present) as staged:
+            for path, item in inventory.items.items():
+                if path in extra:
+                    inventory.items[path] = _write(f"{staged}/{path}", extra[path])
+                    continue
+                try:
+                    os.link(origins[path], f"{staged}/{path}")
+                except OSError:
+                    _write(f"{staged}/{path}", File.at(origins[path], item.size, item.executable))
+        return self.views.folder / name
+
+    def report(self, tree: Tree) -> Report:
+        """What inspecting the tree finds, cached by digest."""
+        cacheable = tree.whole and not tree.unsafe and not tree.links
+        if cacheable and (cached := self.cached_report(tree.digest)):
+            return cached
+        from pipkg.package.inspection import inspect_tree
+
+        report = inspect_tree(tree)
+        if tree.whole and not tree.unsafe and report.digest:
+            # Links are no part of the digest.
+            kept = [v for v in report.violations if v.path not in tree.links]
+            save_record(self.reports / report.digest, replace(report, violations=kept))
+        return report
+
+    def cached_report(self, digest: str) -> Report | None:
+        return load_record(self.reports / digest, Report)
+
+    def survey(self, folder: Path, expected: Inventory | None) -> dict[str, Item]:
+        """Read a directory as it is now. Anything but a plain file gets a size of -1."""
+        items = {}
+        for path, entry in walk(folder):
+            if entry.is_file(follow_symlinks=False):
+                status, checksum = entry.stat(), 0
+                for chunk in File.at(entry.path, status.st_size, False).chunks():
+                    checksum = zlib.crc32(chunk, checksum)
+                executable = bool(status.st_mode & 0o100)
+                if os.name == "nt" and expected and path in expected.items:
+                    executable = expected.items[path].executable
+                items[path] = Item(status.st_size, executable, checksum)
+            elif not entry.is_dir(follow_symlinks=False):
+                items[path] = Item(-1, False, 0)
+        return items
+
+    def rehash(self, digest: str) -> Inventory | None:
+        """A fresh inventory, if the directory's bytes still give its digest."""
+        folder = self.path(digest)
+        try:
+            newest = max(entry.stat().st_mtime_ns for _, entry in walk(folder))
+            items = self.survey(folder, self.trees.inventory(digest))
+            plain = all(item.size >= 0 for item in items.values())
+            if plain and self._tree(digest, items).digest == digest:
+                return Inventory(items, max(newest, folder.stat().st_mtime_ns))
+        except (OSError, ValueError):
+            pass
+        return None
+
+    def _inventory(self, digest: str) -> Inventory | None:
+        inventory = self._checked.get(digest) or self.trees.untouched(digest)
+        if inventory is None and (inventory := self.rehash(digest)):
+            self.trees.record(digest, inventory)
+        if inventory:
+            self._checked[digest] = inventory
+        return inventory
+
+    def _tree(self, digest: str, items: Mapping[str, Item]) -> Tree:
+        folder = self.path(digest)
+        return Tree({p: File.at(f"{folder}/{p}", i.size, i.executable) for p, i in items.items()})
+
+
+def _write(path: str, file: File) -> Item:
+    descriptor, checksum = os.open(path, _CREATE, 0o555 if file.executable else 0o444), 0
+    try:
+        for chunk in file.chunks():
+            checksum = zlib.crc32(chunk, checksum)
+            rest = memoryview(chunk)
+            while rest:
+                rest = rest[os.write(descriptor, rest) :]
+    finally:
+        os.close(descriptor)
+    return Item(file.size, file.executable, checksum)
