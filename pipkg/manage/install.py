@@ -1,0 +1,144 @@
+"""Installing: from sources to candidates, and from candidates to plans."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from pipkg.base.errors import PipkgError
+from pipkg.manage.candidate import Candidate, check_reach, default_name, fetch_candidate
+from pipkg.manage.clashes import Clash, find_clashes
+from pipkg.manage.foreign import Foreign, declared_name, foreign_packages, identities_of
+from pipkg.manage.plan import Hide, Plan, Put, PutAction, Redirect, Step
+from pipkg.manage.workspace import Workspace
+from pipkg.package.manifest import governing_manifests
+from pipkg.scope import entries
+from pipkg.scope.lockfile import portable_source
+from pipkg.scope.scope import Scope, is_valid_name
+from pipkg.scope.state import State
+from pipkg.sources.model import Release, Source
+from pipkg.sources.parse import source_of
+
+
+def prepare(
+    workspace: Workspace,
+    scope: Scope,
+    source: Source,
+    name: str | None = None,
+    allow: Collection[str] = (),
+    release: Release | None = None,
+) -> Candidate:
+    """Fetch and inspect a source, and settle its name and waivers. Nothing is stored."""
+    check_reach(scope, source)
+    release = release or workspace.supply(scope).resolve(source)
+    candidate = fetch_candidate(workspace, scope, release, "")
+    state = workspace.state(scope)
+    identity = source_of(release.pin).identity
+    same = [n for n, locked in state.packages.items() if source_of(locked).identity == identity]
+    chosen = name or getattr(source, "alias", None)
+    candidate.name = chosen or (same[0] if same else default_name(source, candidate.report))
+    if not is_valid_name(candidate.name):
+        hint = "Choose one with --name: letters, digits, dots, dashes and underscores."
+        raise PipkgError(f"`{candidate.name}` cannot be the name of {source.text}", hint)
+    if same and candidate.name not in same:
+        raise PipkgError(
+            f"{source.text} is already installed as {same[0]}, and Pi would load it twice",
+            f"Run `pipkg remove{scope.flag} {same[0]}` first.",
+        )
+    _check_name_is_free(state, candidate)
+    candidate.previous = state.packages.get(candidate.name)
+    kept = candidate.previous.allow if candidate.previous else []
+    candidate.allow = sorted({*kept, *(rule for rule in allow if _has_use_for(candidate, rule))})
+    return candidate
+
+
+def plan_install(
+    workspace: Workspace,
+    candidates: list[Candidate],
+    enable: bool | None,
+    action: PutAction = "install",
+) -> tuple[list[Plan], list[Clash]]:
+    """A new package that clashes is installed, but off. `enable` None keeps each entry's state."""
+    state = workspace.state(candidates[0].scope)
+    foreign = foreign_packages(state)
+    puts: dict[str, Put] = {}
+    for candidate in candidates:
+        if candidate.name in puts:
+            message = f"two sources would both be named {candidate.name}"
+            raise PipkgError(message, "Install them one at a time, the second with --name.")
+        _check_name_is_free(state, candidate)
+        candidate.previous = state.packages.get(candidate.name)
+        taken = [each.text for each in _same_package(foreign, candidate)]
+        # An entry that was there keeps its state: someone chose it.
+        known = taken or candidate.name in state.named
+        enabled = None if known and enable is not False else enable
+        puts[candidate.name] = replace(
+            candidate.put(workspace, action), enabled=enabled, takes_over=taken
+        )
+
+    project_plans = [] if state.scope.is_project else _spare_project(workspace, candidates)
+    reports = {candidate.name: candidate.report for candidate in candidates}
+    after = Plan.of(state.scope, puts.values()).outcome(state)
+    project = (
+        project_plans[0].outcome(workspace.nearby(workspace.project)) if project_plans else None
+    )
+    clashes = find_clashes(workspace, after, reports, project)
+    for name, clash in clashes.items():
+        if puts[name].previous or puts[name].takes_over:
+            raise clash.error()
+        puts[name] = replace(puts[name], enabled=False)
+    return [*project_plans, Plan.of(state.scope, puts.values())], list(clashes.values())
+
+
+def _has_use_for(candidate: Candidate, rule: str) -> bool:
+    """A waiver that is not needed is not recorded, as it would cover a later version unseen."""
+    if any(violation.rule == rule for violation in candidate.report.violations):
+        return True
+    if rule != "dependencies" or not candidate.tree.whole:
+        return False
+    manifests = governing_manifests(candidate.tree, candidate.report.resources.extensions)
+    return any(manifest.table("optionalDependencies") for manifest in manifests)
+
+
+def _same_package(foreign: list[Foreign], candidate: Candidate) -> list[Foreign]:
+    identities = identities_of(candidate.release.pin) if foreign else set()
+    return [each for each in foreign if each.source.identity in identities]
+
+
+def _check_name_is_free(state: State, candidate: Candidate) -> None:
+    pin, scope = candidate.release.pin, state.scope
+    for name, locked in state.packages.items():
+        if name.lower() == candidate.name.lower() and (
+            name != candidate.name
+            or source_of(locked).identity != source_of(pin).identity
+            or (locked.registry and pin.registry and locked.registry != pin.registry)
+        ):
+            origin = " in ".join(
+                filter(None, [portable_source(locked.source, scope), locked.registry])
+            )
+            raise PipkgError(
+                f"the name {name} belongs to another source: {origin}",
+                f"Choose another with --name, or run `pipkg remove{scope.flag} {name}` first.",
+            )
+    foreign = foreign_packages(state)
+    same = _same_package(foreign, candidate)
+    for each in foreign:
+        if each not in same and declared_name(each) == candidate.name:
+            raise PipkgError(
+                f"Pi already loads a package named {candidate.name} from {each.text}",
+                f"Run `pi remove {each.text}{scope.flag}` first, or choose a name with --name.",
+            )
+
+
+def _spare_project(workspace: Workspace, candidates: list[Candidate]) -> list[Plan]:
+    """Pi's entry in this project replaced a global one of the same source; a link it will not."""
+    project = workspace.nearby(workspace.project)
+    foreign = foreign_packages(project)
+    steps: list[Step] = []
+    for candidate in candidates:
+        name = candidate.name
+        for each in _same_package(foreign, candidate):
+            if entries.is_override(each.entry):
+                steps.append(Redirect(name, each.text, entries.override_source(name)))
+            elif name not in project.hidden:
+                steps.append(Hide(name, True))
+    return [Plan.of(project.scope, steps)] if steps else []

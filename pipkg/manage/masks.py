@@ -1,0 +1,124 @@
+"""A project's mask keeps Pi from loading the global twin of a project package as well.
+
+Pi merges resources by real path, and the first entry that reaches a file decides whether it is
+on. The mask is a generated manifest that lists the twins' files, in an entry that switches all off.
+"""
+
+import json
+import posixpath
+from collections.abc import Iterable, Iterator, Set
+from contextlib import suppress
+from pathlib import Path
+
+from pipkg.base.errors import PipkgError
+from pipkg.base.files import children, link_target, point_link, remove, write_atomic
+from pipkg.manage.foreign import (
+    declared_name,
+    foreign_packages,
+    identities_of,
+    pi_folder,
+    report_on,
+)
+from pipkg.manage.plan import Put
+from pipkg.manage.workspace import Workspace
+from pipkg.package.findings import RESOURCE_KINDS, Report
+from pipkg.scope import entries
+from pipkg.scope.history import all_histories
+from pipkg.scope.lockfile import Locked
+from pipkg.scope.scope import Scope, flat_name
+from pipkg.scope.state import State
+from pipkg.sources.model import GitSource, NpmSource
+from pipkg.sources.parse import source_of
+
+Twin = tuple[Path, Report | None]
+
+
+def mask_path(scope: Scope) -> Path:
+    return scope.links / entries.MASK / "package.json"
+
+
+def covered_by(project: State) -> list[str]:
+    """The names and source identities that make a global package a twin."""
+    identities = (i for locked in project.packages.values() for i in identities_of(locked))
+    return sorted({*project.packages, *project.hidden, *identities})
+
+
+def is_twin(name: str, locked: Locked, covered: Set[str]) -> bool:
+    return bool(covered) and (name in covered or not covered.isdisjoint(identities_of(locked)))
+
+
+def is_current(workspace: Workspace, project: State) -> bool:
+    path = mask_path(project.scope)
+    linked = all(link_target(link) == to for link, to in _overrides(workspace, project).items())
+    return linked and path.is_file() and path.read_bytes() == _format(_twins(workspace, project))
+
+
+def make_room(scope: Scope) -> None:
+    """A clone may ship anything under these names."""
+    for folder in (scope.links / entries.MASK, scope.links / entries.OVERRIDES):
+        if link_target(folder) or folder.is_file():
+            remove(folder)
+    if link_target(mask_path(scope)) or mask_path(scope).is_dir():
+        remove(mask_path(scope))
+
+
+def write_mask(workspace: Workspace, project: State) -> None:
+    if is_current(workspace, project):
+        return
+    write_atomic(mask_path(project.scope), _format(_twins(workspace, project)))
+    overrides = _overrides(workspace, project)
+    for link in children(project.scope.links / entries.OVERRIDES):
+        if link not in overrides:
+            remove(link)
+    for link, target in overrides.items():
+        point_link(link, target)
+
+
+def widen_masks(workspace: Workspace, puts: list[Put]) -> None:
+    """Before a global package changes, hide its new files too in each project that hides it."""
+    for history in all_histories(workspace.config.home).values():
+        covered, scope = set(history.masks), history.scope
+        coming = [put for put in puts if is_twin(put.name, put.locked, covered)]
+        if coming and scope.links.is_dir():
+            # One unreadable project must not block a global install; `sync` there mends it.
+            with suppress(PipkgError, OSError):
+                scope.check_links(workspace.config.agent_dir)
+                make_room(scope)
+                twins = list(_twins(workspace, workspace.state(scope)))
+                twins += [(workspace.user.link(p.name), workspace.report(p.locked)) for p in coming]
+                write_atomic(mask_path(scope), _format(twins))
+
+
+def _twins(workspace: Workspace, project: State) -> Iterator[Twin]:
+    user, covered = workspace.nearby(workspace.user), set(covered_by(project))
+    for name, locked in user.packages.items():
+        if is_twin(name, locked, covered):
+            yield user.scope.link(name), workspace.report(locked)
+    for foreign in foreign_packages(user):
+        if foreign.source.identity in covered or declared_name(foreign) in covered:
+            yield foreign.folder, report_on(workspace, foreign.folder)
+    # `pi install` may add a twin at any time, and it will probably be laid out like ours.
+    for name in project.hidden:
+        yield pi_folder(user.scope, NpmSource(name)), None
+    for name, locked in project.packages.items():
+        source = source_of(locked)
+        likely = source if isinstance(source, NpmSource | GitSource) else NpmSource(name)
+        yield pi_folder(user.scope, likely), workspace.report(locked)
+
+
+def _format(twins: Iterable[Twin]) -> bytes:
+    listed: dict[str, set[str]] = {kind: set() for kind in RESOURCE_KINDS}
+    for folder, report in twins:
+        listed["extensions"].add(str(folder))
+        for kind in RESOURCE_KINDS:
+            paths = report.resources.by_kind()[kind] if report else []
+            nearby = {kind, *paths, *filter(None, map(posixpath.dirname, paths))}
+            listed[kind].update(f"{folder}/{path}" for path in nearby)
+    manifest = {"private": True, "pi": {kind: sorted(paths) for kind, paths in listed.items()}}
+    return json.dumps(manifest, indent=2).encode()
+
+
+def _overrides(workspace: Workspace, project: State) -> dict[Path, Path]:
+    folder = project.scope.links / entries.OVERRIDES
+    names = entries.overridden_names(project.entries)
+    return {folder / flat_name(name): workspace.user.link(name) for name in names}

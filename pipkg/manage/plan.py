@@ -1,0 +1,136 @@
+"""A plan is a list of steps. Taking a step twice does no more than taking it once."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from pipkg.scope import entries
+from pipkg.scope.editor import EntryEditor
+from pipkg.scope.history import MAX_EARLIER_VERSIONS, History, Version
+from pipkg.scope.lockfile import Locked
+from pipkg.scope.scope import Scope
+from pipkg.scope.settings import Entry
+from pipkg.scope.state import State
+
+PutAction = Literal["install", "update", "rollback", "restore", "import"]
+
+
+class Put(Struct, frozen=True, tag=True):
+    """Lock a package, link it and list it."""
+
+    action: PutAction
+    name: str
+    locked: Locked
+    target: str
+    previous: Locked | None = None
+    # None leaves an existing entry as it is.
+    enabled: bool | None = None
+    # Pi's own entries for the same package, which this one replaces in place.
+    takes_over: list[str] = []
+
+
+class Drop(Struct, frozen=True, tag=True):
+    """Remove a package, or with `leaving` hand its entry back to Pi."""
+
+    name: str
+    previous: Locked | None
+    leaving: str | None = None
+
+
+class Switch(Struct, frozen=True, tag=True):
+    name: str
+    enabled: bool
+
+
+class Hide(Struct, frozen=True, tag=True):
+    """Switch a global package off, or back on, in one project."""
+
+    name: str
+    hidden: bool
+
+
+class Redirect(Struct, frozen=True, tag=True):
+    """Point a project's override of a global package at that package's new identity."""
+
+    name: str
+    source: str
+    to: str
+
+
+class Remask(Struct, frozen=True, tag=True):
+    """Bring a project's mask up to date. Any other step does so too."""
+
+    name: str = entries.MASK
+
+
+Step = Put | Drop | Switch | Hide | Redirect | Remask
+
+
+class Plan(Struct, frozen=True):
+    kind: Literal["global", "project"]
+    base: str
+    steps: list[Step]
+    # Touch neither settings.json nor the lockfile.
+    frozen: bool = False
+
+    @classmethod
+    def of(cls, scope: Scope, steps: Iterable[Step], frozen: bool = False) -> "Plan":
+        return cls(scope.kind, str(scope.base), list(steps), frozen)
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.kind, Path(self.base))
+
+    def outcome(self, state: State) -> State:
+        packages = dict(state.packages)
+        for step in self.steps:
+            if isinstance(step, Put):
+                packages[step.name] = step.locked
+            elif isinstance(step, Drop):
+                packages.pop(step.name, None)
+        return State(state.scope, packages, self.edit(state.entries))
+
+    def edit(self, listed: list[Entry]) -> list[Entry]:
+        if self.frozen:
+            return listed
+        hidden = entries.hidden_names(listed)
+        editor = EntryEditor(listed, self.kind == "project")
+        for step in self.steps:
+            match step:
+                case Put():
+                    editor.put(step.name, step.enabled, step.takes_over)
+                case Drop():
+                    editor.drop(step.name, step.leaving)
+                case Switch():
+                    editor.switch(step.name, step.enabled)
+                case Redirect():
+                    editor.redirect(step.source, step.to)
+                case Hide():
+                    hidden = hidden | {step.name} if step.hidden else hidden - {step.name}
+        edited = editor.listed()
+        return entries.with_mask(edited, hidden) if self.kind == "project" else edited
+
+    def remember(self, history: History, now: float) -> None:
+        for step in self.steps:
+            if isinstance(step, Drop):
+                history.versions.pop(step.name, None)
+                history.skipped.pop(step.name, None)
+            elif isinstance(step, Put):
+                _remember(step, history, now)
+
+
+def _remember(step: Put, history: History, now: float) -> None:
+    name, skipped = step.name, set(history.skipped.get(step.name, []))
+    if step.action == "rollback" and step.previous:
+        versions = history.versions.get(name, [])
+        kept = [i for i, version in enumerate(versions) if version.locked == step.locked]
+        history.versions[name] = versions[: kept[-1] + 1] if kept else [Version(step.locked, now)]
+        skipped.add(step.previous.mark)
+    elif [v.locked for v in history.versions.get(name, [])[-1:]] != [step.locked]:
+        earlier = history.earlier(name, step.locked)[-MAX_EARLIER_VERSIONS:]
+        history.versions[name] = [*earlier, Version(step.locked, now)]
+    if step.action in ("install", "rollback"):
+        skipped.discard(step.locked.mark)
+    history.skipped[name] = sorted(skipped)

@@ -1,0 +1,38 @@
+"""Whether what Pi will load is what the lockfile says. It reads no package file."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from pipkg.base.files import children, link_target
+from pipkg.manage.targets import target_of
+from pipkg.manage.workspace import Workspace
+from pipkg.scope.scope import name_of_link
+from pipkg.scope.state import State
+
+
+class Drift(Struct, frozen=True):
+    name: str
+    message: str
+
+
+def find_drift(workspace: Workspace, state: State) -> Iterator[Drift]:
+    for name, locked in state.packages.items():
+        link = state.scope.link(name)
+        target = link_target(link)
+        if not link.exists():
+            yield Drift(name, "is not installed on this machine")
+        elif all(target != target_of(workspace.store, locked, view) for view in (False, True)):
+            yield Drift(name, "is linked to another version than the lockfile names")
+        elif name not in state.named:
+            yield Drift(name, "is in the lockfile, but not in settings.json")
+    for name in state.named.keys() - state.packages.keys():
+        yield Drift(name, "is in settings.json, but not in the lockfile")
+
+
+def stray_links(state: State) -> list[str]:
+    """Links that neither file names any more."""
+    names = (name_of_link(path.name) for path in children(state.scope.links) if link_target(path))
+    return [
+        name for name in names if name and name not in state.packages and name not in state.named
+    ]

@@ -1,0 +1,161 @@
+"""What every command works with: the configuration, the store and the two scopes."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from pipkg.base.config import Config
+from pipkg.base.errors import NotFound, PipkgError, UsageError
+from pipkg.base.progress import Progress
+from pipkg.base.text import did_you_mean
+from pipkg.package.findings import Report
+from pipkg.scope.lockfile import Locked
+from pipkg.scope.scope import Scope, name_of_link
+from pipkg.scope.state import State
+from pipkg.scope.trust import is_trusted
+from pipkg.store.store import Store
+
+if TYPE_CHECKING:
+    from pipkg.store.supply import Supply
+
+
+class Installed(Struct, frozen=True):
+    scope: Scope
+    name: str
+    locked: Locked
+
+
+class Workspace:
+    """`interactive` says that someone is at a terminal, so git may ask for credentials."""
+
+    def __init__(
+        self, config: Config, progress: Progress | None = None, interactive: bool = False
+    ) -> None:
+        self.config = config
+        self.progress = progress or Progress()
+        self.store = Store(config)
+        self.user = Scope("global", config.agent_dir)
+        self.project = Scope("project", config.cwd / ".pi")
+        self.journal = config.home / "scopes" / "journal.json"
+        self._interactive = interactive
+        self._states: dict[Scope, State] = {}
+        self._supplies: dict[Scope, Supply] = {}
+
+    @cached_property
+    def trusted(self) -> bool:
+        return is_trusted(self.config.cwd, self.config.agent_dir)
+
+    @cached_property
+    def has_project(self) -> bool:
+        return os.path.realpath(self.project.base) != os.path.realpath(self.user.base)
+
+    def scope(self, local: bool) -> Scope:
+        if local and not self.has_project:
+            raise UsageError(f"{self.project.base} is Pi's global folder", "Leave out -l.")
+        return self.project if local else self.user
+
+    def scopes(self, local: bool = False) -> list[Scope]:
+        """Both scopes, or with `local` the project alone."""
+        return [self.scope(True)] if local else [self.user, *[self.project] * self.has_project]
+
+    def state(self, scope: Scope) -> State:
+        if scope not in self._states:
+            self._states[scope] = State.read(scope)
+        return self._states[scope]
+
+    def nearby(self, scope: Scope) -> State:
+        """A scope that the command did not ask for. If it is unreadable, Pi ignores it too."""
+        try:
+            return (
+                self.state(scope)
+                if self.has_project or scope == self.user
+                else State(scope, {}, [])
+            )
+        except (PipkgError, OSError):
+            return State(scope, {}, [])
+
+    def forget(self) -> None:
+        """Read the scopes again: another process may have changed them."""
+        self._states.clear()
+
+    def supply(self, scope: Scope) -> Supply:
+        """As with `npm -g`, a project's .npmrc has no say in a global install."""
+        if scope not in self._supplies:
+            from pipkg.sources.fetcher import Fetcher
+            from pipkg.store.supply import Supply
+
+            npmrc = [scope.base.parent / ".npmrc"] * scope.is_project + [scope.base / "npm/.npmrc"]
+            trusted = not scope.is_project or self.trusted
+            fetcher = Fetcher(self.config, npmrc, trusted=trusted, interactive=self._interactive)
+            self._supplies.setdefault(scope, Supply(self.store, fetcher))
+        return self._supplies[scope]
+
+    def report(self, locked: Locked) -> Report | None:
+        """What is known of an installed package, unless its files are missing."""
+        if cached := self.store.cached_report(locked.digest):
+            return cached
+        tree = self.store.load(locked.digest)
+        return self.store.report(tree) if tree else None
+
+    def installed(self, local: bool = False) -> list[Installed]:
+        return [
+            Installed(scope, name, locked)
+            for scope in self.scopes(local)
+            for name, locked in self.state(scope).packages.items()
+        ]
+
+    def select(self, words: list[str], local: bool) -> list[Installed]:
+        """The named packages, or all of them."""
+        found = [self.find(word, local) for word in words] if words else self.installed(local)
+        return list({(each.scope, each.name): each for each in found}.values())
+
+    def find(self, word: str, local: bool) -> Installed:
+        if found := self.look_up(word, local):
+            return found
+        raise self.not_installed(word, local)
+
+    def look_up(self, word: str, local: bool) -> Installed | None:
+        """By name or by source. The global package wins if both scopes hold it."""
+        first, *others = self.scopes(local)
+        here = self.match(word, self.state(first))
+        for scope in others:
+            there = self.match(word, self.nearby(scope) if here else self.state(scope))
+            if here and there:
+                self.progress.note(f"{here.name} is in both scopes: using the global one, not -l.")
+            here = here or there
+        return here
+
+    def not_installed(self, word: str, local: bool) -> PipkgError:
+        from pipkg.base.text import without_credentials
+
+        where = " in this project" if local else ""
+        message = f"{without_credentials(word)} is not installed{where}"
+        if local and self.match(word, self.nearby(self.user)):
+            return NotFound(message, "It is installed globally: leave out -l.")
+        names = [each.name for each in self.installed(local)]
+        return NotFound(message, did_you_mean(word, names) + "`pipkg list` shows what is.")
+
+    def match(self, word: str, state: State) -> Installed | None:
+        packages = state.packages
+        wanted = (name_of_link(word) or word).lower()
+        names = [name for name in packages if name.lower() == wanted]
+        if not names and packages:
+            names = self._with_source(word, packages)
+        if len(names) > 1:
+            raise UsageError(f"{word} is installed as {' and '.join(names)}", "Use one of those.")
+        return Installed(state.scope, names[0], packages[names[0]]) if names else None
+
+    def _with_source(self, word: str, packages: dict[str, Locked]) -> list[str]:
+        from pipkg.sources.parse import parse_source, source_of
+
+        try:
+            identity = parse_source(word, self.config.cwd).identity
+        except PipkgError:
+            return []
+        identities = {name: source_of(locked).identity for name, locked in packages.items()}
+        exact = [name for name, known in identities.items() if known == identity]
+        return exact or [n for n, known in identities.items() if known.startswith(identity + "//")]
