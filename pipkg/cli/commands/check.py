@@ -1,0 +1,115 @@
+from msgspec import Struct
+
+from pipkg.base.text import plural
+from pipkg.cli.console import console
+from pipkg.cli.failures import violation_lines
+from pipkg.cli.findings import content_rows, scan_rows, show_rows, show_scan_caveat
+from pipkg.cli.options import Args, Parser, open_workspace
+from pipkg.package.advice import advise
+from pipkg.package.findings import (
+    REGISTRATION_KINDS,
+    Advice,
+    Capability,
+    Compatibility,
+    Report,
+    Resources,
+    Scan,
+    Violation,
+)
+from pipkg.package.waivers import waivers_for
+from pipkg.sources.parse import parse_source
+
+
+class Registers(Struct, frozen=True):
+    tools: list[str]
+    commands: list[str]
+    hooks: list[str]
+    providers: list[str]
+    flags: list[str]
+    shortcuts: list[str]
+
+    @classmethod
+    def of(cls, scan: Scan) -> "Registers":
+        return cls(*map(scan.names, REGISTRATION_KINDS))
+
+
+class Check(Struct, frozen=True):
+    """`files` and `bytes` are counts; `scan` has each finding's file and line."""
+
+    ok: bool
+    digest: str | None
+    files: int
+    bytes: int
+    violations: list[Violation]
+    warnings: list[Advice]
+    resources: Resources
+    registers: Registers
+    capabilities: list[Capability]
+    compatibility: Compatibility
+    partly_scanned: bool
+    scan: Scan
+
+
+SHAPE = Check
+EXAMPLES = """
+pipkg check
+pipkg check npm:pi-aliases
+pipkg check --publish
+"""
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("source", nargs="?", default=".", metavar="SOURCE", help="default: .")
+    parser.add_argument("--subdir", metavar="PATH", help="check this folder of the source")
+    parser.add_argument("--publish", action="store_true", help="apply the registry's rules too")
+    parser.shared("local", "offline")
+
+
+def run(args: Args) -> int:
+    workspace = open_workspace(args)
+    source = parse_source(args.source, workspace.config.cwd, args.subdir)
+    supply = workspace.supply(workspace.scope(args.local))
+    tree = supply.obtain(supply.resolve(source))
+    report = workspace.store.report(tree)
+    violations = report.violations
+    check = Check(
+        ok=not violations,
+        digest=report.digest,
+        files=report.files,
+        bytes=report.bytes,
+        violations=violations,
+        warnings=advise(tree, report) if tree.whole else [],
+        resources=report.resources,
+        registers=Registers.of(report.scan),
+        capabilities=report.scan.capabilities,
+        compatibility=report.scan.compatibility if tree.whole else "unverified",
+        partly_scanned=bool(report.scan.gaps) or not tree.whole,
+        scan=report.scan,
+    )
+    console.emit(check)
+    _show(check, report, source.text)
+    if not args.publish and (waivers := waivers_for(report, violations)):
+        console.note(f"A user can install it with `--allow {','.join(waivers)}`.")
+    return 0 if check.ok else 1
+
+
+def show_advice(warnings: list[Advice]) -> None:
+    for advice in warnings:
+        where = f"{advice.path}:{advice.line}" if advice.line else advice.path
+        console.out("  ", (advice.rule, "yellow"), f"  {where}: {advice.message}", indent=4)
+
+
+def _show(check: Check, report: Report, source: str) -> None:
+    title = " ".join(filter(None, [report.name, report.version])) or source
+    console.out((title, "bold"))
+    show_rows(console.out, [*content_rows(report), *scan_rows(report, thorough=True)])
+    show_scan_caveat(console.out, report)
+    if check.warnings:
+        console.out((plural(len(check.warnings), "warning"), "yellow"))
+        show_advice(check.warnings)
+    if check.violations:
+        console.out((plural(len(check.violations), "violation"), "red"))
+        for spans in violation_lines(check.violations):
+            console.out(*spans, indent=4)
+    else:
+        console.out(("It keeps the packaging rules.", "green"))

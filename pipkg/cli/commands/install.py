@@ -1,0 +1,149 @@
+from pipkg.base.concurrency import attempt_each
+from pipkg.base.errors import PipkgError, UsageError
+from pipkg.base.text import did_you_mean
+from pipkg.cli.console import console
+from pipkg.cli.options import Args, Parser, age, open_workspace
+from pipkg.cli.outcome import Outcome, conclude
+from pipkg.cli.review import enforce_or_offer, gains_of, review_gains, show_candidate
+from pipkg.manage.apply import apply
+from pipkg.manage.candidate import Candidate, store_candidate
+from pipkg.manage.clashes import Clash
+from pipkg.manage.install import plan_install, prepare
+from pipkg.manage.plan import Plan, Put
+from pipkg.manage.workspace import Workspace
+from pipkg.package.waivers import FIRM_RULES, WAIVERS
+from pipkg.sources.model import RegistrySource, Source
+from pipkg.sources.parse import parse_source
+
+SHAPE = Outcome
+EXAMPLES = """
+pipkg install npm:pi-aliases
+pipkg install -l npm:pi-system-theme@^0.5
+pipkg install git:github.com/OWNER/REPO@v1 --subdir packages/tools
+pipkg install --registry OWNER/NAME
+pipkg install npm:pi-mermaid --allow dependencies
+"""
+
+
+def configure(parser: Parser) -> None:
+    add = parser.add_argument
+    add("sources", nargs="*", metavar="SOURCE", help="npm:NAME, git:HOST/PATH, a URL or a path")
+    add(
+        "--registry",
+        action="append",
+        default=[],
+        metavar="OWNER/NAME[@VERSION]",
+        help="a registry package",
+    )
+    add("--subdir", metavar="PATH", help="install this folder of the source")
+    add("--name", help="install it under this name")
+    add(
+        "--allow", action="append", default=[], metavar="RULE", help="waive a rule for this package"
+    )
+    add("--no-enable", action="store_true", help="install it, but leave it off")
+    add("--min-age", type=age, metavar="AGE", help="prefer dependencies this old, such as 3d")
+    parser.shared("local", "yes", "dry_run", "offline")
+
+
+def run(args: Args) -> int:
+    workspace = open_workspace(args)
+    scope = workspace.scope(args.local)
+    allow = parse_waivers(args.allow, workspace)
+    sources = _sources(args, workspace, allow)
+    workspace.state(scope)  # An unreadable scope fails before anything is fetched.
+    with workspace.store.lock():
+        fetched = attempt_each(lambda s: prepare(workspace, scope, s, args.name, allow), sources)
+        candidates = _admit(workspace, fetched, args)
+        if isinstance(candidates, int):
+            return candidates
+        _review(workspace, candidates, allow, args)
+        for candidate in [] if args.dry_run else candidates:
+            store_candidate(workspace, candidate)
+            workspace.supply(scope).remember(candidate.release, candidate.tree)
+        clashes: list[Clash] = []
+
+        def planner() -> list[Plan]:
+            plans, clashes[:] = plan_install(workspace, candidates, not args.no_enable)
+            return plans
+
+        plans = apply(workspace, planner, args.dry_run)
+    status = conclude(workspace, plans, args.dry_run, [_left_off(c, scope.flag) for c in clashes])
+    if not args.dry_run:
+        advise_after(workspace, plans)
+    return status
+
+
+def parse_waivers(values: list[str], workspace: Workspace) -> set[str]:
+    rules = {rule.strip().lower() for value in values for rule in value.split(",")} - {""}
+    for rule in sorted(rules - WAIVERS.keys()):
+        what = "cannot be waived" if rule in FIRM_RULES else "is not a rule"
+        hint = f"{did_you_mean(rule, WAIVERS)}These can be waived: {', '.join(WAIVERS)}."
+        raise UsageError(f"`{rule}` {what}", hint)
+    if rules and not workspace.config.waivers:
+        path = workspace.config.home / "config.toml"
+        raise PipkgError(f"waivers are turned off in {path}", "Leave out --allow.")
+    return rules
+
+
+def advise_after(workspace: Workspace, plans: list[Plan]) -> None:
+    for plan in plans:
+        for put in (step for step in plan.steps if isinstance(step, Put)):
+            if put.takes_over and not plan.scope.is_project:
+                console.warn(
+                    f"another project that lists {put.takes_over[0]} would now load it twice",
+                    "Run `pipkg import -l` in each such project.",
+                )
+            if put.action == "install" and not workspace.state(plan.scope).is_enabled(put.name):
+                console.note(f"It is off until you run `pipkg enable{plan.scope.flag} {put.name}`.")
+
+
+def _sources(args: Args, workspace: Workspace, allow: set[str]) -> list[Source]:
+    texts = [
+        *args.sources,
+        *(f"registry:{each.removeprefix('registry:')}" for each in args.registry),
+    ]
+    if not texts:
+        hint = "Name one, such as npm:pi-aliases. `pipkg sync` installs what the lockfile names."
+        raise UsageError("no source was given", hint)
+    if len(texts) > 1 and (args.name or args.subdir):
+        raise UsageError("--name and --subdir go with one source", "Install them one at a time.")
+    sources = list(dict.fromkeys(parse_source(t, workspace.config.cwd, args.subdir) for t in texts))
+    if allow and any(isinstance(source, RegistrySource) for source in sources):
+        raise PipkgError("registry packages take no waivers", "Leave out --allow.")
+    return sources
+
+
+def _admit(
+    workspace: Workspace, fetched: list[Candidate | PipkgError], args: Args
+) -> list[Candidate] | int:
+    """All of the candidates, or the exit status after showing every reason why not."""
+    problems = [each for each in fetched if isinstance(each, PipkgError)]
+    candidates = [each for each in fetched if isinstance(each, Candidate)]
+    for candidate in candidates:
+        try:
+            enforce_or_offer(workspace, candidate, may_ask=not args.yes and not problems)
+        except PipkgError as problem:
+            problems.append(problem)
+    if not problems:
+        return candidates
+    status = conclude(workspace, [], args.dry_run, problems)
+    if len(fetched) > 1:
+        console.tell("Nothing was installed.")
+    return status
+
+
+def _review(workspace: Workspace, candidates: list[Candidate], allow: set[str], args: Args) -> None:
+    for candidate in candidates:
+        show_candidate(candidate)
+        review_gains(workspace, candidate, args.yes or args.dry_run)
+    for rule in sorted(allow.difference(*(candidate.allow for candidate in candidates))):
+        console.note(f"The waiver of {rule} is not needed, and is not recorded.")
+    unasked = [each.name for each in candidates if not gains_of(workspace, each)]
+    asks = unasked and console.interactive and not args.yes and not args.dry_run
+    if asks and not console.confirm(f"Install {', '.join(unasked)}?", default=True):
+        raise PipkgError("nothing was installed")
+
+
+def _left_off(clash: Clash, flag: str) -> PipkgError:
+    hint = f"To use it, run `{clash.way_out}` and then `pipkg enable{flag} {clash.name}`."
+    return PipkgError(f"{clash.name} was not enabled: {clash.message}", hint)

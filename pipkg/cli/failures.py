@@ -1,0 +1,52 @@
+"""Showing what went wrong."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from msgspec import Struct
+
+from pipkg.base.errors import PipkgError
+from pipkg.cli.console import Span, console
+from pipkg.package.findings import Violation
+
+_SHOWN_PER_RULE = 10
+
+
+class Problem(Struct, frozen=True):
+    message: str
+    hint: str
+    details: list[str]
+    violations: list[Violation]
+
+    @classmethod
+    def of(cls, error: PipkgError) -> "Problem":
+        return cls(error.message, error.hint, error.details, getattr(error, "violations", []))
+
+
+class Failure(Struct, frozen=True):
+    """What any command prints with --json when it fails outright."""
+
+    ok: bool
+    error: Problem
+
+
+def show_failure(error: PipkgError) -> None:
+    console.error(error, violation_lines(Problem.of(error).violations))
+
+
+def emit_failure(error: PipkgError) -> None:
+    if not console.json_written:
+        console.emit(Failure(False, Problem.of(error)))
+
+
+def violation_lines(violations: list[Violation]) -> Iterator[Sequence[Span]]:
+    """Every violation, with the author's fix once for those that share it."""
+    for (rule, fix), group in groupby(violations, key=lambda v: (v.rule, v.fix)):
+        alike = list(group)
+        shown = alike if console.verbose else alike[:_SHOWN_PER_RULE]
+        for violation in shown:
+            where = "" if violation.path == "." or rule == "too-large" else f"{violation.path}: "
+            yield "  ", (rule, "bold"), "  ", where, violation.message
+        if len(alike) > len(shown):
+            yield "    ", (f"and {len(alike) - len(shown):,} more, which -v lists", "dim")
+        yield "    ", (f"fix: {fix}", "dim")

@@ -1,0 +1,114 @@
+"""Showing what a package holds and can do."""
+
+import posixpath
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+from pipkg.base.text import byte_size, duration, plural, some
+from pipkg.cli.console import Span, console
+from pipkg.package.findings import REGISTRATION_KINDS, Registration, Report, Scan
+from pipkg.sources.model import Release
+
+LABEL_WIDTH = 16
+_SHOWN = 8
+_COMPATIBILITY_STYLES = {"degraded": "yellow", "incompatible": "red", "unverified": "yellow"}
+
+Row = tuple[str, Sequence[Span]]
+
+
+def show_rows(write: Callable[..., None], rows: Iterator[Row] | list[Row]) -> None:
+    """Labelled rows; a repeated label is left blank."""
+    last = None
+    for label, spans in rows:
+        shown = "" if label == last else label
+        write("  ", (shown.ljust(LABEL_WIDTH), "dim"), *spans, indent=LABEL_WIDTH + 2)
+        last = label
+
+
+def release_age(release: Release) -> Span:
+    if release.published is not None:
+        seconds = time.time() - release.published
+        return f"{duration(seconds)} ago", "yellow" if seconds < 86400 else ""
+    return "unknown: this source has no trustworthy date", "dim"
+
+
+def content_rows(report: Report) -> Iterator[Row]:
+    yield "size", [f"{plural(report.files, 'file')}, {byte_size(report.bytes)}"]
+    for kind, paths in report.resources.by_kind().items():
+        if paths:
+            names = paths if kind == "extensions" else map(_resource_name, paths)
+            yield kind, [some(names, len(paths) if console.verbose else _SHOWN)]
+
+
+def scan_rows(report: Report, thorough: bool) -> Iterator[Row]:
+    """A line for each kind of finding, or with `thorough` for each finding."""
+    scan = report.scan
+    if report.resources.extensions:
+        yield from _registration_rows(scan, thorough)
+        yield from _capability_rows(scan, thorough)
+        yield (
+            "no terminal",
+            [(scan.compatibility, _COMPATIBILITY_STYLES.get(scan.compatibility, ""))],
+        )
+    for call in scan.terminal_calls if thorough else ():
+        yield "no terminal", [call.call, _at(call.path, call.line), f": {call.replacement}"]
+    for gap in scan.gaps if thorough else scan.gaps[:3]:
+        yield "partly scanned", [(gap.reason, "yellow"), _at(gap.path, gap.line)]
+    if not thorough and len(scan.gaps) > 3:
+        yield "partly scanned", [(f"and {len(scan.gaps) - 3} more", "dim")]
+    for phrase in scan.not_covered:
+        yield "not scanned", [phrase]
+
+
+def show_scan_caveat(write: Callable[..., None], report: Report) -> None:
+    if report.resources.extensions:
+        write(
+            "  ", ("A scan informs and is no sandbox: extensions run with all your rights.", "dim")
+        )
+
+
+def _registration_rows(scan: Scan, thorough: bool) -> Iterator[Row]:
+    for kind in REGISTRATION_KINDS:
+        first: dict[str | None, Registration] = {}
+        for item in scan.registrations:
+            if item.kind == kind:
+                first.setdefault(item.name, item)
+        named = [
+            (("/" if kind == "command" else "") + name if name else "(computed name)", item)
+            for name, item in first.items()
+        ]
+        if thorough:
+            yield from ((kind + "s", [text, _at(item.path, item.line)]) for text, item in named)
+        elif named:
+            spans: list[Span] = []
+            for text, item in named[:_SHOWN]:
+                spans += [", " if spans else "", text, _at(item.path, item.line)]
+            more = f" and {len(named) - _SHOWN} more" if len(named) > _SHOWN else ""
+            yield kind + "s", [*spans, more]
+
+
+def _capability_rows(scan: Scan, thorough: bool) -> Iterator[Row]:
+    if not scan.uses:
+        yield "capabilities", ["none in what could be scanned" if scan.gaps else "none found"]
+    for capability in scan.capabilities:
+        uses = [use for use in scan.uses if use.capability == capability]
+        if thorough and console.verbose:
+            for use in uses:
+                what = f" {use.call} {use.target or ''}".rstrip()
+                yield "capabilities", [(capability, "yellow"), what, _at(use.path, use.line)]
+            continue
+        targets = some(
+            dict.fromkeys(use.target for use in uses if use.target), 20 if thorough else 4
+        )
+        more = f" and {plural(len(uses) - 1, 'other place')}" if len(uses) > 1 else ""
+        where = _at(uses[0].path, uses[0].line), (more, "dim")
+        yield "capabilities", [(capability, "yellow"), f": {targets}" if targets else "", *where]
+
+
+def _at(path: str, line: int | None) -> Span:
+    return f" {path}:{line}" if line else f" {path}", "dim"
+
+
+def _resource_name(path: str) -> str:
+    folder, name = posixpath.split(path)
+    return posixpath.basename(folder) or name if name == "SKILL.md" else posixpath.splitext(name)[0]

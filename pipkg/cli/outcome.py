@@ -1,0 +1,116 @@
+"""Reporting what a plan did, or would do."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from pipkg.base.errors import PipkgError
+from pipkg.cli.console import Span, console
+from pipkg.cli.failures import Problem, show_failure
+from pipkg.manage.plan import Drop, Hide, Plan, Put, Redirect, Step, Switch
+from pipkg.manage.workspace import Workspace
+from pipkg.scope.scope import Scope
+
+_DONE = {
+    "install": "Installed",
+    "update": "Updated",
+    "rollback": "Rolled back",
+    "restore": "Restored",
+    "import": "Imported",
+    "remove": "Removed",
+    "eject": "Ejected",
+    "enable": "Enabled",
+    "disable": "Disabled",
+    "redirect": "Redirected",
+}
+
+
+class Change(Struct, frozen=True):
+    action: str
+    name: str
+    scope: Literal["global", "project"]
+    version: str | None = None
+    previous: str | None = None
+    remark: str | None = None
+
+
+class Outcome(Struct, frozen=True):
+    """What a command that changes a scope prints. `problems` holds what was held back."""
+
+    ok: bool
+    dry_run: bool
+    changes: list[Change]
+    problems: list[Problem]
+
+
+def conclude(
+    workspace: Workspace,
+    plans: list[Plan],
+    dry_run: bool,
+    problems: Sequence[PipkgError] = (),
+    idle: str = "",
+) -> int:
+    """Show the changes and problems, or else `idle`, and give the exit status."""
+    changes = [c for plan in plans for step in plan.steps if (c := _describe(plan.scope, step))]
+    for change in changes:
+        # A plan that was asked for is data.
+        (console.out if dry_run else console.say)(*_spans(change, dry_run), indent=2)
+    if idle and not changes and not problems:
+        console.note(idle)
+    if not dry_run and any(plan.scope.is_project and plan.steps for plan in plans):
+        warn_if_untrusted(workspace)
+    for problem in problems:
+        show_failure(problem)
+    console.emit(Outcome(not problems, dry_run, changes, list(map(Problem.of, problems))))
+    return 1 if problems else 0
+
+
+def warn_if_untrusted(workspace: Workspace) -> None:
+    if workspace.nearby(workspace.project).entries and not workspace.trusted:
+        console.warn(
+            "Pi does not trust this project yet, and until then ignores its packages",
+            "Start `pi` here once, and choose Trust.",
+        )
+
+
+def _describe(scope: Scope, step: Step) -> Change | None:
+    name, kind = step.name, scope.kind
+    match step:
+        case Put(locked=locked, previous=previous):
+            remarks = ["disabled"] * (step.enabled is False)
+            remarks += [f"in place of Pi's {source}" for source in step.takes_over[:1]]
+            before = previous.label if previous and previous.label != locked.label else None
+            return Change(step.action, name, kind, locked.label, before, ", ".join(remarks) or None)
+        case Drop(previous=previous, leaving=leaving):
+            label = previous.label if previous else None
+            return Change(
+                "eject" if leaving else "remove",
+                name,
+                kind,
+                label,
+                None,
+                leaving and f"as {leaving}",
+            )
+        case Switch():
+            return Change("enable" if step.enabled else "disable", name, kind)
+        case Hide():
+            return Change(
+                "disable" if step.hidden else "enable", name, kind, remark="the global copy"
+            )
+        case Redirect():
+            return Change("redirect", name, kind, remark="its filters for the global copy")
+    return None
+
+
+def _spans(change: Change, dry_run: bool) -> list[Span]:
+    action = change.action.replace("rollback", "roll back")
+    versions = " → ".join(filter(None, [change.previous, change.version]))
+    return [
+        (f"Would {action}", "yellow") if dry_run else (_DONE[change.action], "green"),
+        " ",
+        (change.name, "bold"),
+        f" {versions}" if versions else "",
+        " in this project" if change.scope == "project" else "",
+        (f" ({change.remark})" if change.remark else "", "dim"),
+    ]
