@@ -70,6 +70,8 @@ class RegistryFacts(Struct, frozen=True, omit_defaults=True):
     repository: str | None = None
     accepts: Literal["piwin", "any"] = "piwin"
     private: bool = False
+    # The public address of this index.
+    url: str | None = None
 
 
 class _Document(Struct, rename="camel"):
