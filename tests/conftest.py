@@ -12,6 +12,7 @@ from scripts import toolchain
 from tests.support.builders import make_writable
 from tests.support.corpus import caching_mirror
 from tests.support.git import GitServer
+from tests.support.github.fixture import github  # noqa: F401
 from tests.support.npm import NpmRegistry
 from tests.support.origins import ORIGINS
 from tests.support.registry import Registry
