@@ -6,11 +6,12 @@ from pathlib import Path
 
 import msgspec
 
+from pipkg.base.errors import PipkgError
 from pipkg.deps.model import for_this_machine
 from pipkg.manage.workspace import Workspace
 from pipkg.package.findings import Report
 from pipkg.package.tree import File, Tree
-from pipkg.scope.lockfile import Locked
+from pipkg.scope.lockfile import RESTORE_HINT, Locked
 from pipkg.scope.scope import Scope
 from pipkg.store.store import Store
 
@@ -33,17 +34,25 @@ def build_target(
     """Make the view, if the stored tree needs one and it is not there yet."""
     store = workspace.store
     target = target_of(store, locked, report.needs_manifest)
-    if target == store.path(locked.digest) or store.views.untouched(target.name):
+    allowed = "dependencies" in locked.allow
+    if locked.dependencies and not allowed:
+        message = f"{locked.source} has locked dependencies, but no waiver for them"
+        raise PipkgError(message, RESTORE_HINT)
+    is_view = target != store.path(locked.digest)
+    if is_view and store.views.untouched(target.name):
         return
     parts = {"": locked.digest}
-    if locked.dependencies:
+    if allowed:
         from pipkg.deps.fetch import fetch_dependencies
 
         parts |= fetch_dependencies(
             workspace.supply(scope), tree, locked.dependencies, workspace.progress
         )
-    extra = {"package.json": _manifest(tree, report)} if report.needs_manifest else {}
-    store.add_view(target.name, parts, extra)
+    if is_view:
+        extra = {"package.json": _manifest(tree, report)} if report.needs_manifest else {}
+        installed = for_this_machine(locked.dependencies)
+        links = {place: each.link for place, each in installed.items() if each.link}
+        store.add_view(target.name, parts, extra, links)
 
 
 def _manifest(tree: Tree, report: Report) -> File:

@@ -22,6 +22,8 @@ class Inventory(Struct):
 
     items: dict[str, Item]
     sealed_ns: int = 0
+    # The items that are symbolic links, with their targets. Only a view has any.
+    links: dict[str, str] = {}
 
 
 class Shelf:
@@ -87,6 +89,17 @@ class Shelf:
 
     def record(self, name: str, inventory: Inventory) -> None:
         save_record(self._inventories / name, inventory)
+
+    def mark_used(self, name: str) -> None:
+        with suppress(OSError):
+            os.utime(self._inventories / name)
+
+    def last_used(self, name: str) -> float:
+        """When it was made, or last lost a link."""
+        try:
+            return (self._inventories / name).stat().st_mtime
+        except FileNotFoundError:
+            return 0
 
     def discard(self, name: str) -> None:
         self._take_down(name)

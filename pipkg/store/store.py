@@ -57,8 +57,17 @@ class Store:
                 inventory.items[path] = _write(f"{staged}/{path}", file)
         self._checked[tree.digest] = inventory
 
-    def add_view(self, name: str, parts: Mapping[str, str], extra: Mapping[str, File]) -> Path:
-        """Hard-link each stored tree (by digest) in at its place, and write `extra` over them."""
+    def add_view(
+        self,
+        name: str,
+        parts: Mapping[str, str],
+        extra: Mapping[str, File],
+        links: Mapping[str, str] = {},
+    ) -> Path:
+        """Hard-link each stored tree (by digest) in at its place, and write `extra` over them.
+
+        Each place in `links` becomes a symbolic link to another place.
+        """
         present = (self.views.folder / name).exists()
         if present and self.views.untouched(name):
             return self.views.folder / name
@@ -71,16 +80,18 @@ class Store:
             for path, item in part.items.items():
                 origins[prefix + path] = f"{folder}/{path}"
                 inventory.items[prefix + path] = item
-        inventory.items |= dict.fromkeys(extra, Item(0, False, 0))
+        inventory.items |= dict.fromkeys([*extra, *links], Item(0, False, 0))
         with self.views.placing(name, inventory, over=present) as staged:
             for path, item in inventory.items.items():
                 if path in extra:
                     inventory.items[path] = _write(f"{staged}/{path}", extra[path])
-                    continue
-                try:
-                    os.link(origins[path], f"{staged}/{path}")
-                except OSError:
-                    _write(f"{staged}/{path}", File.at(origins[path], item.size, item.executable))
+                elif path in links:
+                    target = os.path.relpath(links[path], os.path.dirname(path))
+                    os.symlink(target, f"{staged}/{path}", target_is_directory=True)
+                    inventory.links[path] = target
+                    inventory.items[path] = Item(os.lstat(f"{staged}/{path}").st_size, False, 0)
+                else:
+                    _share(origins[path], f"{staged}/{path}", item)
         return self.views.folder / name
 
     def report(self, tree: Tree) -> Report:
@@ -101,7 +112,7 @@ class Store:
         return load_record(self.reports / digest, Report)
 
     def survey(self, folder: Path, expected: Inventory | None) -> dict[str, Item]:
-        """Read a directory as it is now. Anything but a plain file gets a size of -1."""
+        """Read a directory as it is now. Anything unexpected but a plain file has size -1."""
         items = {}
         for path, entry in walk(folder):
             if entry.is_file(follow_symlinks=False):
@@ -112,6 +123,8 @@ class Store:
                 if os.name == "nt" and expected and path in expected.items:
                     executable = expected.items[path].executable
                 items[path] = Item(status.st_size, executable, checksum)
+            elif expected and entry.is_symlink() and expected.links.get(path) == os.readlink(entry):
+                items[path] = expected.items[path]
             elif not entry.is_dir(follow_symlinks=False):
                 items[path] = Item(-1, False, 0)
         return items
@@ -140,6 +153,13 @@ class Store:
     def _tree(self, digest: str, items: Mapping[str, Item]) -> Tree:
         folder = self.path(digest)
         return Tree({p: File.at(f"{folder}/{p}", i.size, i.executable) for p, i in items.items()})
+
+
+def _share(origin: str, path: str, item: Item) -> None:
+    try:
+        os.link(origin, path)
+    except OSError:
+        _write(path, File.at(origin, item.size, item.executable))
 
 
 def _write(path: str, file: File) -> Item:

@@ -1,0 +1,93 @@
+"""Checks a locked tree before anything is fetched for it: a stranger may have written it."""
+
+import re
+from collections.abc import Mapping
+
+from pipkg.base.errors import PipkgError
+from pipkg.base.text import without_credentials
+from pipkg.base.versions import exact_version
+from pipkg.deps.limits import check_count
+from pipkg.deps.model import Dependency, package_name, places_seen_from, split_place
+from pipkg.deps.needs import is_package_name, is_provided_by_pi, needs_of
+from pipkg.package.manifest import governing_manifests
+from pipkg.package.rules import check_paths
+from pipkg.package.tree import File, Tree, escape_reason
+from pipkg.sources.model import COMMIT_PATTERN, GitSource, Pin, TarballSource
+from pipkg.sources.parse import source_of
+from pipkg.sources.tarball import strongest_integrity
+
+
+class BadLock(PipkgError):
+    def __init__(self, place: str, why: str) -> None:
+        super().__init__(
+            f"the locked dependency `{without_credentials(place)[:200]}` {why}",
+            "Restore pipkg.lock from version control, or remove the package and install it again.",
+        )
+
+
+def pin_of(place: str, dependency: Dependency) -> Pin:
+    name, version, integrity = (
+        package_name(place, dependency),
+        dependency.version,
+        dependency.integrity,
+    )
+    for each in (name, split_place(place)[1]):
+        if not is_package_name(each):
+            raise BadLock(place, "has no valid name")
+        if is_provided_by_pi(each):
+            raise BadLock(place, "is a module that Pi provides")
+    if dependency.source is None:
+        if not exact_version(version) or not re.fullmatch(r"\S+", version):
+            raise BadLock(place, "has no exact version")
+        pin = Pin(source=f"npm:{name}@{version}", version=version, integrity=integrity)
+    elif _remote_kind(place, dependency.source) is GitSource:
+        if not re.fullmatch(COMMIT_PATTERN, dependency.commit or ""):
+            raise BadLock(place, "has no full commit")
+        return Pin(source=dependency.source, commit=dependency.commit)
+    else:
+        pin = Pin(source=dependency.source, integrity=integrity)
+    if not integrity or strongest_integrity(integrity) != integrity:
+        raise BadLock(place, "has no valid integrity hash")
+    return pin
+
+
+def check_lock(tree: Tree, extensions: list[str], dependencies: Mapping[str, Dependency]) -> None:
+    check_count(len(dependencies))
+    manifests = {m.path.rpartition("/")[0]: m for m in governing_manifests(tree, extensions)}
+    for place, dependency in dependencies.items():
+        holder = split_place(place)[0]
+        if reason := escape_reason(place):
+            raise BadLock(place, reason)
+        held = holder in manifests or (holder in dependencies and not dependencies[holder].link)
+        if not held or "/node_modules/" not in f"/{place}":
+            raise BadLock(place, "is not in the node_modules of the package or of a dependency")
+        pin_of(place, dependency)
+        link = dependency.link
+        if link is not None and not (link in dependencies and place.startswith(link + "/")):
+            raise BadLock(place, "links to no dependency above it")
+    check_vacant(tree, list(dependencies), "the package")
+    for folder, manifest in manifests.items():
+        for need in needs_of(manifest):
+            places = places_seen_from(folder, need.name)
+            if not need.optional and not any(p in dependencies or p in tree for p in places):
+                raise BadLock(need.name, f"is missing, and {manifest.path} requires it")
+
+
+def check_vacant(tree: Tree, places: list[str], owner: str) -> None:
+    """That each place can be made among the tree's files, on any system."""
+    for place in places:
+        if place in tree:
+            raise BadLock(place, f"would replace files of {owner}")
+    markers = {f"{place}/package.json": File.of(b"") for place in places}
+    for violation in check_paths(Tree(tree.files | markers)):
+        if violation.rule == "unsafe-path":
+            raise BadLock(violation.path, violation.message)
+
+
+def _remote_kind(place: str, text: str) -> type[GitSource | TarballSource]:
+    if text.isprintable() and text.startswith(("git:", "http://", "https://")):
+        source = source_of(Pin(source=text))
+        remote = isinstance(source, GitSource) and source.host
+        if source.text == text and (remote or isinstance(source, TarballSource)):
+            return GitSource if remote else TarballSource
+    raise BadLock(place, "is from neither the registry, a git server nor a tarball's address")
