@@ -13,7 +13,14 @@ from msgspec import Struct, field
 from pipkg.base.config import DEFAULT_REGISTRY
 from pipkg.base.errors import PipkgError
 from pipkg.package.findings import RESOURCE_KINDS
-from pipkg.registry.index import ID_PATTERN, VERSION_PATTERN, ListedVersion, Listing, public_address
+from pipkg.registry.index import (
+    ID_PATTERN,
+    VERSION_PATTERN,
+    ListedVersion,
+    Listing,
+    RegistryFacts,
+    public_address,
+)
 from pipkg.sources.model import timestamp
 from registry_ci.site.text import language, line, web_address
 from registry_ci.site.wording import BACKEND, CAPABILITIES, COMPATIBILITY, KINDS, Term
@@ -29,7 +36,7 @@ class Origin(Struct, frozen=True):
 
 
 class _Item(Listing, frozen=True):
-    owners: list[str] = []
+    owners: list[str] = field(default_factory=list)
     license: str = ""
     homepage: str | None = None
     fork_of: Origin | None = field(default=None, name="forkOf")
@@ -96,14 +103,11 @@ class Registry(Struct, frozen=True):
 
 
 def read_registry(index: dict[str, Any]) -> Registry:
-    facts = index.get("pipkg") or {}
-    url = web_address(public_address(facts.get("url") or ""))
-    if url and not url.endswith(".json"):
-        url = f"{url.rstrip('/')}/index.json"
+    facts = msgspec.convert(index.get("pipkg", {}), RegistryFacts)
     return Registry(
-        repository=line(facts.get("repository") or ""),
-        index_url=url,
-        private=bool(facts.get("private")),
+        repository=line(facts.repository or ""),
+        index_url=web_address(public_address(facts.url or "")),
+        private=facts.private,
         updated=_date(index.get("generatedAt")),
     )
 

@@ -1,4 +1,4 @@
-// Search and filters. The address holds their state; with none, the page shows its own list.
+// The search box and filters. The address holds their state; with none, the page shows its own list.
 "use strict";
 
 const byId = (id) => document.getElementById(id);
@@ -17,42 +17,13 @@ function showCards(rows) {
   cards = rows.map(
     ([id, name, description, keywords, version, kinds, compatibility, language, initial, tint]) => ({
       id, name, description, keywords, version, kinds, compatibility, language, initial, tint,
-      lower: {
-        name: name.toLowerCase(),
-        slug: id.slice(id.indexOf("/") + 1),
-        keywords: keywords.join(" ").toLowerCase(),
-        description: description.toLowerCase(),
-      },
     }),
   );
+  for (const card of cards) card.folded = folded(card);
   show({ count: history.state?.count });
 }
 
-function wordScore({ id, lower }, word) {
-  if (word === lower.name || word === lower.slug) return 8;
-  if (lower.name.includes(word) || id.includes(word)) return 4;
-  if (lower.keywords.includes(word)) return 2;
-  return lower.description.includes(word) ? 1 : 0;
-}
-
-function score(card, words) {
-  let total = 0;
-  for (const word of words) {
-    const points = wordScore(card, word);
-    if (!points) return 0;
-    total += points;
-  }
-  return total;
-}
-
-// The cards come sorted by id and the sort is stable, so ties stay in that order.
-function search(words) {
-  if (!words.length) return cards;
-  for (const card of cards) card.score = score(card, words);
-  return cards.filter((card) => card.score).sort((a, b) => b.score - a.score);
-}
-
-const queryWords = () => box.value.toLowerCase().split(/\s+/).filter(Boolean);
+const queryWords = () => wordsOf(box.value);
 const chosen = (name) => choices.find((input) => input.name === name && input.checked)?.value ?? "";
 const filters = () => ({ kind: chosen("kind"), compatibility: chosen("compatibility") });
 const passes = (card, { kind, compatibility }) =>
@@ -68,8 +39,8 @@ function highlighted(text, pattern) {
 
 function cardElement(card, pattern) {
   const element = byId("blank-card").content.firstElementChild.cloneNode(true);
-  const [tile, link, id, description, tags, version] = element.querySelectorAll(
-    ".tile, a, .id, .description, .tags, .version",
+  const [tile, link, version, id, description, tags] = element.querySelectorAll(
+    ".tile, a, .version, .id, .description, .tags",
   );
   const tag = (name) => byId("all-tags").content.querySelector(`[data-tag=${name}]`).cloneNode(true);
   tile.textContent = card.initial;
@@ -85,7 +56,8 @@ function cardElement(card, pattern) {
 }
 
 function append(count) {
-  const literals = queryWords().map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  const parts = queryWords().flatMap((word) => [word, ...pairsOf(word)]);
+  const literals = parts.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
   const pattern = literals.length ? new RegExp(`(${literals.join("|")})`, "iu") : null;
   const next = matches.slice(list.children.length, list.children.length + count);
   list.append(...next.map((card) => cardElement(card, pattern)));
@@ -106,7 +78,7 @@ function show({ count = pageSize, composing = false } = {}) {
   const narrowed = Boolean(words.length || active.kind || active.compatibility);
   results.ariaBusy = narrowed && !cards;
   if (!cards) return;
-  const found = search(words);
+  const found = search(cards, words);
   // Half-typed pinyin matches nothing; the list waits for the characters that it becomes.
   if (composing && !found.length) return;
   showCounts(found, active);
