@@ -1,12 +1,63 @@
-"""Reads a package's code without running it."""
+"""Reads a package's code without running it.
 
+`modules` finds what is reachable and worth parsing, `tracing` follows Pi's objects and Node's
+modules to their uses, `values` works out the names that those are given, and `recorder` makes
+findings of them. `analysis` runs them in turn.
+"""
+
+import posixpath
+
+from pipkg.base.text import some
 from pipkg.package.findings import Resources, Scan, Violation
+from pipkg.package.host_modules import PI_PACKAGES
 from pipkg.package.manifest import Manifest
 from pipkg.package.tree import Tree
+
+_SCRIPT_SUFFIXES = (
+    ".sh",
+    ".bash",
+    ".py",
+    ".rb",
+    ".pl",
+    ".ps1",
+    ".bat",
+    ".js",
+    ".mjs",
+    ".cjs",
+    ".ts",
+)
 
 
 def scan_package(
     tree: Tree, resources: Resources, manifests: list[Manifest]
 ) -> tuple[Scan, list[Violation]]:
-    """What the extensions do, and the imports that would stop Pi from starting."""
-    return Scan(compatibility="unverified" if resources.extensions else "compatible"), []
+    """What the extensions do, and what in them would stop Pi from starting."""
+    not_covered = _not_covered(tree, resources, manifests)
+    if not resources.extensions:
+        return Scan(not_covered=not_covered), []
+    from pipkg.package.scan.analysis import Analysis
+
+    analysis = Analysis(tree, resources.extensions, manifests)
+    violations = list(analysis.violations())
+    return analysis.scan(not_covered), violations
+
+
+def _not_covered(tree: Tree, resources: Resources, manifests: list[Manifest]) -> list[str]:
+    phrases = []
+    fields = ("dependencies", "optionalDependencies")
+    names = {name for each in manifests for field in fields for name in each.table(field)}
+    if names := names - PI_PACKAGES:
+        phrases.append(f"dependencies ({some(sorted(names))})".encode(errors="replace").decode())
+    if any(posixpath.basename(folder) == "node_modules" for folder in tree.folders):
+        phrases.append("the packages in node_modules")
+    homes = tuple(path[:-8] for path in resources.skills if posixpath.basename(path) == "SKILL.md")
+    scripts = [
+        path
+        for path, file in (tree.files.items() if homes else ())
+        if path.startswith(homes)
+        and (file.executable or path.endswith(_SCRIPT_SUFFIXES))
+        and path not in resources.extensions
+    ]
+    if scripts:
+        phrases.append(f"skill scripts ({some(scripts, 3)})")
+    return phrases

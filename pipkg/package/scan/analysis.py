@@ -1,0 +1,147 @@
+"""One scan of one package, from its entries to its findings."""
+
+from collections.abc import Iterator
+
+from pipkg.package.findings import (
+    Compatibility,
+    Gap,
+    Registration,
+    Scan,
+    TerminalCall,
+    Use,
+    Violation,
+)
+from pipkg.package.host_modules import PI_PACKAGES, package_of
+from pipkg.package.manifest import Manifest
+from pipkg.package.scan import vocabulary as known
+from pipkg.package.scan.modules import Modules, is_notable
+from pipkg.package.scan.outline import Import
+from pipkg.package.scan.recorder import Recorder
+from pipkg.package.scan.resolution import is_code
+from pipkg.package.scan.syntax import Unreadable
+from pipkg.package.scan.tracing import Tracer
+from pipkg.package.scan.values import Values
+from pipkg.package.tree import Tree
+
+
+class Analysis:
+    def __init__(self, tree: Tree, extensions: list[str], manifests: list[Manifest]) -> None:
+        self.extensions = extensions
+        self.modules = modules = Modules(tree, list(filter(is_code, extensions)), manifests)
+        self.values = Values(modules)
+        self.found = Recorder(self.values)
+        self._unresolved: list[tuple[str, Import]] = []
+        tracer = Tracer(modules, self.values, self.found.hear)
+        self._read = modules.reached(modules.entries, modules.notable)
+        for path in sorted(self._read):
+            self._read_imports(path)
+            tracer.trace(path)
+
+    def scan(self, not_covered: list[str]) -> Scan:
+        found, modules = self.found, self.modules
+        registering = {path for path, *_ in found.registrations}
+        reach = {entry: modules.reached([entry], registering) for entry in modules.entries}
+        registrations = [
+            Registration(kind, name, path, line, [e for e in reach if path in reach[e]])
+            for path, line, kind, name in found.registrations
+        ]
+        gaps = found.gaps.union(
+            (gap for path in self._read for gap in modules.outline(path).gaps),
+            (Gap(reason, path, None) for path, reason in modules.failures.items()),
+            (Gap("is not a script", path, None) for path in self.extensions if not is_code(path)),
+        )
+        return Scan(
+            compatibility=self._compatibility(),
+            registrations=sorted(registrations, key=_place),
+            uses=sorted(found.uses, key=_place),
+            terminal_calls=sorted(found.terminal_calls, key=_place),
+            gaps=sorted(gaps, key=_place),
+            not_covered=not_covered,
+        )
+
+    def violations(self) -> Iterator[Violation]:
+        modules = self.modules
+        suspects = {path for path, _ in self._unresolved}
+        loaded = modules.reached(modules.entries, suspects, at_load=True)
+        for path, item in self._unresolved:
+            if path in loaded and modules.runs_at_load(item, path):
+                yield _unresolved(path, item)
+        for path in modules.entries:
+            if self._lacks_factory(path):
+                fix = "Add `export default function (pi) {}`, or move it out of Pi's way."
+                message = "has no default export, so Pi would not start"
+                yield Violation("no-factory", path, message, fix)
+
+    def _read_imports(self, path: str) -> None:
+        found = self.found
+        for item in self.modules.outline(path).imports:
+            kind, name = target = self.modules.target(item, path)
+            if (
+                kind == "node"
+                or not is_notable(target)
+                or self.modules.is_kept(item, path) is False
+            ):
+                continue
+            if package_of(name) in known.RAW_PACKAGES:
+                call = TerminalCall(package_of(name), known.RAW_REPLACEMENT, path, item.line)
+                found.terminal_calls.add(call)
+            if name.endswith((".node", ".wasm")) or name == "bun:ffi":
+                found.uses.add(Use("native", "import", name, path, item.line))
+            elif name.startswith("data:"):
+                found.uses.add(Use("eval", "import", None, path, item.line))
+            if item.specifier is None or name.startswith("data:"):
+                found.gaps.add(Gap("imports a computed module", path, item.line))
+            elif kind != "dependency":
+                reason = f"imports `{name[:100]}`, which the scan cannot follow"
+                found.gaps.add(Gap(reason, path, item.line))
+                if kind == "missing":
+                    self._unresolved.append((path, item))
+
+    def _lacks_factory(self, path: str) -> bool:
+        outline = self.modules.outline(path)
+        if outline.gaps or "default" in outline.exports:
+            return False
+        if any(item.kind == "export" and "default" in item.names for item in outline.imports):
+            return False
+        try:
+            names = (code for word in ("module", "exports") for code in outline.source.find(word))
+            return not any(outline.refers_to(name, None) for name in names)
+        except Unreadable:
+            return False
+
+    def _compatibility(self) -> Compatibility:
+        found = self.found
+        if any(call.replacement == known.RAW_REPLACEMENT for call in found.terminal_calls):
+            return "incompatible"
+        informative = {path for path, *_ in found.registrations}
+        for path in self.extensions:
+            if not is_code(path) or path in self.modules.failures:
+                return "unverified"
+            outline = self.modules.outline(path)
+            unfinished = outline.source.parsed_bytes < len(outline.source.data)
+            if unfinished or (outline.gaps and path not in informative):
+                return "unverified"
+        if not found.terminal_calls:
+            return "compatible"
+        works_anywhere = any(
+            kind not in ("flag", "shortcut") for _, _, kind, _ in found.registrations
+        ) or any(value in (*known.DIALOGS, "ui.notify") for value, *_ in found.calls)
+        return "degraded" if works_anywhere else "incompatible"
+
+
+def _unresolved(path: str, item: Import) -> Violation:
+    specifier = (item.specifier or "")[:200]
+    if specifier.startswith((".", "/", "#")):
+        problem, fix = "is not in the package", "Add the file, or correct the path."
+    elif package_of(specifier) in PI_PACKAGES:
+        problem = "is not among the modules that Pi provides"
+        fix = f"Import it from `{package_of(specifier)}` itself."
+    else:
+        problem = "is not Node's, Pi's or listed under `dependencies`"
+        fix = "Bundle it with `pipkg pack --bundle`, or import it only where it is needed."
+    message = f"line {item.line}: `{specifier}` {problem}, so Pi would not start"
+    return Violation("unresolved-import", path, message, fix)
+
+
+def _place(finding: Registration | Use | TerminalCall | Gap) -> tuple[str, int, str]:
+    return finding.path, finding.line or 0, repr(finding)

@@ -1,0 +1,172 @@
+"""The graph of a package's modules, parsed only where the answer depends on it.
+
+A text search gives each module a superset of its imports. Only modules that hold something of
+interest, and those that may lead to one, are then parsed to learn which imports are real.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from pipkg.package.host_modules import PI_ITSELF, package_of
+from pipkg.package.manifest import Manifest
+from pipkg.package.scan.outline import ESCAPED_LETTER, Import, Outline
+from pipkg.package.scan.resolution import Resolver, Target
+from pipkg.package.scan.source import Budget, Source
+from pipkg.package.scan.syntax import Unreadable
+from pipkg.package.scan.vocabulary import MODULES, PI_METHODS, RAW_PACKAGES, SEEDS
+from pipkg.package.tree import Tree
+
+# Up to this much code, parsing it all costs next to nothing, and shows every syntax error.
+PARSE_ALL_BYTES = 24 * 1024
+
+# Each matches wherever an import could be, and captures its specifier if that is written plainly.
+_QUOTED = rb"""["']([^"'\\\n]+)["']"""
+_FROM = re.compile(rb"from\s*(?:" + _QUOTED + rb"""|["'/\x80-\xff])""")
+_IMPORT = re.compile(rb"import\s*(?:" + _QUOTED + rb"""|["'/(\x80-\xff])""")
+_REQUIRE = rb"require(?:\(" + _QUOTED + rb"\)|\b)"
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"(){}"))
+
+
+class Modules:
+    def __init__(self, tree: Tree, entries: list[str], manifests: list[Manifest]) -> None:
+        self.entries = entries
+        self.resolve = Resolver(tree, manifests).resolve
+        self.sources: dict[str, Source] = {}
+        self.outlines: dict[str, Outline] = {}
+        # Modules that were too hard to finish, with the reason.
+        self.failures: dict[str, str] = {}
+        self._tree = tree
+        self._budget = Budget()
+        self._importers: dict[str, list[str]] = {}
+        self._kept: dict[Import, bool | None] = {}
+        self.notable = self._survey()
+        if sum(len(source.data) for source in self.sources.values()) <= PARSE_ALL_BYTES:
+            self.notable = set(self.sources)
+        self.may_use_pi = self.leading_to(
+            path
+            for path, source in self.sources.items()
+            if path in self.notable or not PI_METHODS.isdisjoint(source.words)
+        )
+
+    def outline(self, path: str) -> Outline:
+        if path not in self.outlines:
+            self.outlines[path] = Outline(self._source(path))
+        return self.outlines[path]
+
+    def target(self, item: Import, importer: str) -> Target:
+        return ("missing", "") if item.specifier is None else self.resolve(item.specifier, importer)
+
+    def is_kept(self, item: Import, importer: str) -> bool | None:
+        if item not in self._kept:
+            try:
+                self._kept[item] = self.outline(importer).is_kept(item)
+            except Unreadable as error:
+                self.failures[importer], self._kept[item] = str(error), None
+        return self._kept[item]
+
+    def runs_at_load(self, item: Import, importer: str) -> bool:
+        runs = item.runs_at == "load" or (item.runs_at == "factory" and importer in self.entries)
+        return runs and self.is_kept(item, importer) is True
+
+    def leading_to(self, paths: Iterable[str]) -> set[str]:
+        """These modules, and all that may import them."""
+        pending = list(paths)
+        found = set(pending)
+        while pending:
+            new = set(self._importers.get(pending.pop(), ())) - found
+            found |= new
+            pending += new
+        return found
+
+    def reached(self, starts: list[str], wanted: set[str], at_load: bool = False) -> set[str]:
+        """Which of the wanted modules Pi can come to run from these, or must if `at_load`."""
+        on_the_way = self.leading_to(wanted)
+        queue = [path for path in starts if path in on_the_way]
+        found, missing = set(queue), wanted.difference(queue)
+        for path in queue:
+            if not missing:
+                break
+            for item in self.outline(path).imports:
+                kind, target = self.target(item, path)
+                if kind != "code" or target not in on_the_way or target in found:
+                    continue
+                if (
+                    self.runs_at_load(item, path)
+                    if at_load
+                    else self.is_kept(item, path) is not False
+                ):
+                    found.add(target)
+                    missing.discard(target)
+                    queue.append(target)
+        return wanted - missing
+
+    def _source(self, path: str) -> Source:
+        if path not in self.sources:
+            self.sources[path] = Source(path, self._tree.read(path), self._budget)
+        return self.sources[path]
+
+    def _survey(self) -> set[str]:
+        """Search every module that may be reachable, for those that could hold a finding."""
+        notable, queue = set(self.entries), list(self.entries)
+        for path in queue:
+            source = self._source(path)
+            specifiers: Iterable[str | None] | None = _plain_specifiers(source)
+            if specifiers is None:
+                specifiers = [item.specifier for item in self.outline(path).imports]
+                notable.add(path)
+            elif any(seeds_in(source)) or _looks_odd(source.data):
+                notable.add(path)
+            for specifier in filter(None, specifiers):
+                kind, name = target = self.resolve(specifier, path)
+                if kind == "code":
+                    if name not in self._importers and name not in self.entries:
+                        queue.append(name)
+                    self._importers.setdefault(name, []).append(path)
+                elif is_notable(target):
+                    notable.add(path)
+        return notable
+
+
+def seeds_in(source: Source) -> Iterator[str]:
+    """The words of a module at which tracing starts."""
+    words = source.words
+    return (word for word in words if word in SEEDS and not SEEDS[word].isdisjoint(words))
+
+
+def module_value(target: Target) -> str | None:
+    """What the vocabulary calls a module that grants capabilities."""
+    kind, name = target
+    if kind == "node" and (root := name.removesuffix("/promises")) in (*MODULES, "process"):
+        return root
+    return "agent" if kind == "pi" and name in PI_ITSELF else None
+
+
+def is_notable(target: Target) -> bool:
+    """Whether importing it can be a finding in itself, or lead to one."""
+    kind, name = target
+    if kind == "asset":
+        return not name.endswith(".json")
+    if kind == "node":
+        return module_value(target) is not None
+    return kind == "missing" or (kind == "dependency" and package_of(name) in RAW_PACKAGES)
+
+
+def _plain_specifiers(source: Source) -> list[str] | None:
+    """Everything that the module may import, or None if it takes a parse to tell."""
+    found = _FROM.findall(source.data) + _IMPORT.findall(source.data)
+    if "require" in source.words or "__require" in source.words:
+        found += re.findall(_REQUIRE, source.data)
+    if b"" in found or "createRequire" in source.words:
+        return None
+    return [specifier.decode(errors="replace") for specifier in found]
+
+
+def _looks_odd(data: bytes) -> bool:
+    """Whether the text may be broken, or hide a name from the search for words."""
+    brackets = data.translate(None, _NOT_BRACKETS)
+    return (
+        brackets.count(b"(") != brackets.count(b")")
+        or brackets.count(b"{") != brackets.count(b"}")
+        or b"\0" in data
+        or (b"\\" in data and re.search(ESCAPED_LETTER, data) is not None)
+    )

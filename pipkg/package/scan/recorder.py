@@ -1,0 +1,110 @@
+"""Turns each place where a traced value is used into findings."""
+
+import re
+
+from pipkg.package.findings import Capability, Gap, RegistrationKind, TerminalCall, Use
+from pipkg.package.scan import vocabulary as known
+from pipkg.package.scan.syntax import FUNCTIONS, Code
+from pipkg.package.scan.values import HOLE, Values
+
+_MAX_TARGET_LENGTH = 200
+_SHELLS = ("child_process.exec", "child_process.execSync", "Bun.$")
+_OPAQUE = ("pi", "process", "Bun", *known.GLOBAL_OBJECTS)
+
+
+class Recorder:
+    def __init__(self, values: Values) -> None:
+        self._values = values
+        self.registrations: set[tuple[str, int, RegistrationKind, str | None]] = set()
+        self.uses: set[Use] = set()
+        self.terminal_calls: set[TerminalCall] = set()
+        self.gaps: set[Gap] = set()
+        # Each call's value, path and span.
+        self.calls: set[tuple[str, str, int, int]] = set()
+
+    def hear(self, value: str, code: Code, call: Code | None) -> None:
+        path, line = code.source.path, (code.field("property") or code).line
+        arguments = call.arguments if call else []
+        if call:
+            self.calls.add((value, path, call.start, call.end))
+            if call.callee != code and call.callee_name == "call":
+                arguments = arguments[1:]
+        if kind := known.REGISTRATIONS.get(value):
+            self.registrations.update((path, line, kind, n) for n in self._names(kind, arguments))
+        if value == "setRawMode" and call:
+            self.terminal_calls.add(TerminalCall(value, known.RAW_REPLACEMENT, path, line))
+        elif value in known.REPLACEMENTS and self._needs_terminal(value, arguments):
+            self.terminal_calls.add(TerminalCall(value, known.REPLACEMENTS[value], path, line))
+        elif value in _OPAQUE and code.type == "subscript_expression":
+            # Extensions share state under symbols of `globalThis`, which name nothing built in.
+            keys = self._values.of(code.field("index"))
+            if not all(key and key.text.startswith("Symbol") for key in keys):
+                self.gaps.add(Gap(f"uses a computed member of `{value}`", path, line))
+        if value.startswith("process.env."):
+            self.uses.add(Use("env", "process.env", _shown(value[12:]), path, line))
+        for capability in self._capabilities(value, arguments, called=bool(call)):
+            for target in self._targets(value, capability, arguments):
+                self.uses.add(Use(capability, value.removeprefix("agent."), target, path, line))
+
+    def _names(self, kind: RegistrationKind, arguments: list[Code]) -> set[str | None]:
+        if not arguments:
+            return {None}
+        steps = {"tool": ["name"], "provider": ["id"] if len(arguments) == 1 else []}.get(kind, [])
+        return {_shown(name) for name in self._values.strings(arguments[0], *steps)}
+
+    def _needs_terminal(self, value: str, arguments: list[Code]) -> bool:
+        if value != "ui.setWidget":
+            return True
+        content = self._values.of(arguments[1]) if len(arguments) > 1 else []
+        return any(each and each.type in (*FUNCTIONS, "new_expression") for each in content)
+
+    def _capabilities(
+        self, value: str, arguments: list[Code], called: bool
+    ) -> tuple[Capability, ...]:
+        root, _, member = value.partition(".")
+        name = member.removesuffix("Sync")
+        if value == "Function" and not called:
+            return ()
+        if value == "pi.registerMcpServer" and len(arguments) > 1:
+            remote = any(self._values.of(arguments[1], "url"))
+            local = any(self._values.of(arguments[1], "command"))
+            return ("network",) if remote else ("exec",) if local else known.MEMBERS[value]
+        if root != "fs" or not member or name in known.FS_COPIERS:
+            return known.MEMBERS.get(value) or known.MODULES.get(root, ())
+        if name == "open":
+            flags = self._values.strings(arguments[1]) if len(arguments) > 1 else ["r"]
+            if set(flags) <= {"w", "wx", "a", "ax"}:
+                return ("fs-write",)
+            return ("fs-read",) if called and flags == ["r"] else known.MODULES["fs"]
+        return ("fs-write",) if name in known.FS_WRITERS else ("fs-read",)
+
+    def _targets(self, value: str, capability: str, arguments: list[Code]) -> set[str | None]:
+        if not arguments or capability in ("env", "eval") or value.startswith("agent."):
+            return {None}
+        strings, first = self._values.strings, arguments[0]
+        if value == "pi.registerMcpServer":
+            texts = strings(arguments[-1], "command" if capability == "exec" else "url")
+        elif capability == "fs-write" and value[3:].removesuffix("Sync") in known.FS_COPIERS:
+            texts = strings(arguments[:2][-1])
+        else:
+            texts = strings(first)
+        if capability == "network":
+            hosts = {host[1] for text in texts if (host := re.match(_URL, text))}
+            if not hosts and value != "fetch":
+                options = [*strings(first, "hostname"), *strings(first, "host")]
+                if value.startswith("dns."):
+                    options = texts
+                elif value.endswith(("connect", "createConnection")) and len(arguments) > 1:
+                    options += strings(arguments[1])
+                hosts = {host for host in options if HOLE not in host}
+            return {_shown(host) for host in hosts} or {None}
+        if value in _SHELLS:
+            texts = [(text.split() or [HOLE])[0] for text in texts]
+        return set(map(_shown, texts))
+
+
+_URL = r"(?:https?|wss?)://(?:[^/?#\0]*@)?([^/?#:@\0\[]+|\[[^\]\0]+\])(?:[:/?#]|$)"
+
+
+def _shown(text: str) -> str | None:
+    return text if text and HOLE not in text and len(text) <= _MAX_TARGET_LENGTH else None

@@ -1,0 +1,251 @@
+"""Follows `pi`, Node's modules and the globals forwards, to each place where they are used."""
+
+from collections.abc import Callable
+
+from pipkg.package.scan import vocabulary as known
+from pipkg.package.scan.modules import Modules, module_value, seeds_in
+from pipkg.package.scan.seeds import seed_at
+from pipkg.package.scan.source import Source
+from pipkg.package.scan.syntax import CALLS, CLASSES, FUNCTIONS, MEMBERS, WRAPPERS, Code, Unreadable
+from pipkg.package.scan.values import Values
+
+# Hears of a value, the code that has it, and the call if it is being called.
+Listener = Callable[[str, Code, Code | None], None]
+
+_PI_OBJECTS = ("pi", "ctx", "ui")
+_ADAPTERS = ("promisify", "__toESM", "__importDefault", "__importStar", "_interopRequireDefault")
+_TESTS = ("unary_expression", "binary_expression", "ternary_expression", "expression_statement")
+_ALIASES = {
+    "ctx.ui": "ui",
+    **{f"{root}.promises": root for root in ("fs", "dns")},
+    **{f"{root}.default": root for root in (*known.MODULES, "process")},
+    **{f"{root}.{name}": name for root in known.GLOBAL_OBJECTS for name in known.GLOBALS},
+}
+
+
+class Tracer:
+    """Works through one part of one module at a time, so that few syntax trees are needed."""
+
+    def __init__(self, modules: Modules, values: Values, listener: Listener) -> None:
+        self._modules = modules
+        self._values = values
+        self._listener = listener
+        self._pending: dict[tuple[str, int], list[Callable[[], None]]] = {}
+        self._seen: set[tuple[str, int, int, str]] = set()
+
+    def trace(self, path: str) -> None:
+        self._pending[path, 0] = [lambda: self._start(path)]
+        while self._pending:
+            key = min(self._pending)
+            jobs = self._pending[key]
+            while jobs:
+                try:
+                    jobs.pop()()
+                except Unreadable as error:
+                    self._modules.failures[key[0]] = str(error)
+                    jobs.clear()
+            del self._pending[key]
+
+    def _later(self, source: Source, start: int, end: int, job: Callable[[Code], None]) -> None:
+        if start < source.parsed_bytes:
+            jobs = self._pending.setdefault((source.path, source.part_at(start)), [])
+            jobs.append(lambda: job(source.at(start, end)))
+
+    def _start(self, path: str) -> None:
+        outline = self._modules.outline(path)
+        source = outline.source
+        for word in sorted(seeds_in(source)):
+            for position in source.positions(word):
+                self._later(source, position, 0, self._plant)
+        for item in outline.imports:
+            value = module_value(self._modules.target(item, path))
+            if not value:
+                continue
+            if item.kind == "call":
+                self._later(source, *item.span, self._following(value))
+            elif item.kind == "export":
+                for original in item.names.values() or ["*"]:
+                    self._later(source, *item.span, self._reporting(_member(value, original)))
+            else:
+                for name, original in item.names.items():
+                    if member := _member(value, original):
+                        self._watch(
+                            source, outline.bindings[name], list(source.positions(name)), member
+                        )
+        if path in self._modules.entries:
+            self._pass(self._values.exported(path, "default"), 0, "pi")
+
+    def _following(self, value: str) -> Callable[[Code], None]:
+        return lambda code: self._follow(code, value)
+
+    def _reporting(self, value: str | None) -> Callable[[Code], None]:
+        return lambda code: self._listener(value, code, None) if value else None
+
+    def _plant(self, word: Code) -> None:
+        outline = self._modules.outline(word.source.path)
+        if seed := seed_at(word, outline, self._values):
+            code, value = seed
+            if value in ("renderCall", "renderResult"):
+                self._listener(value, code, None)
+            elif code.type in MEMBERS or (
+                outline.binding(code) is None and code.type == "identifier"
+            ):
+                self._follow(code, value)
+            else:
+                self._bind(code, value)
+
+    def _is_new(self, code: Code, value: str) -> bool:
+        key = code.source.path, code.start, code.end, value
+        if key in self._seen:
+            return False
+        self._seen.add(key)
+        return True
+
+    def _follow(self, code: Code, value: str | None) -> None:
+        """Climb from an expression for as long as the one around it is still of interest."""
+        while value and self._is_new(code, value):
+            parent = code.parent
+            if parent.type in WRAPPERS or code in parent.alternatives():
+                pass
+            elif parent.type in MEMBERS and parent.field("object") == code:
+                key = parent.key or self._computed_key(parent)
+                if key in ("bind", "call", "apply", "then") and parent.parent.callee == parent:
+                    parent = parent.parent
+                    if key == "then":
+                        return self._pass(list(parent.arguments[:1]), 0, value)
+                    if key != "bind":
+                        return self._listener(value, code, parent if key == "call" else None)
+                elif key is None or value.startswith("process.env."):
+                    return self._listener(value, parent, None)
+                else:
+                    value = _member(value, key)
+            elif parent.type in CALLS and parent.callee == code:
+                if value != "process.getBuiltinModule":
+                    return self._listener(value, code, parent)
+                name = self._values.strings(next(iter(parent.arguments), None))[0]
+                value = module_value(self._modules.resolve(name, ""))
+            elif parent.type == "arguments" and parent.parent.callee_name in _ADAPTERS:
+                parent = parent.parent
+            else:
+                return self._hand_over(code, parent, value)
+            code = parent
+        return None
+
+    def _computed_key(self, member: Code) -> str | None:
+        keys = self._values.of(member.field("index"))
+        return keys[0].literal if len(keys) == 1 and keys[0] else None
+
+    def _hand_over(self, code: Code, holder: Code, value: str) -> None:
+        """The value is stored, passed or merely read."""
+        target = None
+        if code in (holder.field("value"), holder.field("right")):
+            if holder.type.endswith(("declarator", "parameter", "definition")):
+                target = holder.field("name") or holder.field("pattern") or holder.field("property")
+            elif "assignment" in holder.type:
+                target = holder.field("left")
+        if value in _PI_OBJECTS:
+            if holder.type == "arguments":
+                self._pass(self._callees(holder.parent), holder.children.index(code), value)
+            elif holder.type == "pair":
+                target = holder.field("key")
+            elif code.type == "shorthand_property_identifier":
+                self._watch_property(code.source, code.text, value)
+        elif value.startswith("process.env.") or not (
+            holder.type in _TESTS
+            or (target and target.type not in MEMBERS and not _is_exported(holder))
+        ):
+            return self._listener(value, code, None)
+        elif value == "process.env" and holder.type in _TESTS:
+            self._listener(value, code, None)
+        return self._bind(target, value) if target else None
+
+    def _callees(self, call: Code) -> list[Code | None]:
+        """What a call may run, unless that is in a module with no use for Pi's objects."""
+        callee, path = call.callee, call.source.path
+        item = callee and self._modules.outline(path).imported.get(callee.text.partition(".")[0])
+        if item and self._modules.target(item, path)[1] not in self._modules.may_use_pi:
+            return []
+        return self._values.of(callee)
+
+    def _pass(self, functions: list[Code | None], index: int, value: str) -> None:
+        for function in functions:
+            if function and function.type in CLASSES and (body := function.field("body")):
+                function = next((m for m in body.children if m.key == "constructor"), None)
+            if function and function.type in FUNCTIONS and index < len(function.parameters):
+                parameter = function.parameters[index]
+                self._bind(parameter, value)
+                if function.key == "constructor":
+                    self._watch_property(function.source, parameter.text, value)
+
+    def _bind(self, target: Code, value: str) -> None:
+        pending: list[tuple[Code | None, str | None]] = [(target, value)]
+        while pending:
+            code, held = pending.pop()
+            if not code or not held or not self._is_new(code, "=" + held):
+                continue
+            if code.type == "object_pattern":
+                for part in code.children:
+                    key = (part.field("left") or part).key
+                    pending.append((part, _member(held, key) if key else held))
+            elif held.startswith("process.env."):
+                self._listener(held, code, None)
+            elif code.type in ("identifier", "shorthand_property_identifier_pattern"):
+                binding, positions = self._modules.outline(code.source.path).mentions(code)
+                self._watch(code.source, binding, list(positions), held)
+            elif code.type in MEMBERS or code.type.endswith("property_identifier"):
+                self._watch_property(code.source, code.key or code.text, held)
+            elif code.type.endswith("pattern"):
+                inner = code.field("value") or code.field("left") or next(iter(code.children), None)
+                pending.append((inner, held))
+
+    def _watch(self, source: Source, binding: int | None, positions: list[int], value: str) -> None:
+        outline = self._modules.outline(source.path)
+
+        def visit(code: Code) -> None:
+            if outline.refers_to(code, binding) and not _is_overwritten(code):
+                self._follow(code, value)
+
+        for position in positions:
+            self._later(source, position, 0, visit)
+
+    def _watch_property(self, source: Source, name: str, value: str) -> None:
+        """Take each property of this name in the module for the value that one was given."""
+
+        def visit(code: Code) -> None:
+            holder = code.parent
+            if holder.type == "member_expression" and holder.field("property") == code:
+                if not _is_overwritten(holder):
+                    self._follow(holder, value)
+            elif code.type == "shorthand_property_identifier_pattern":
+                self._bind(code, value)
+
+        if (
+            value in _PI_OBJECTS
+            and (key := (source.path, -1, -1, f"{name}={value}")) not in self._seen
+        ):
+            self._seen.add(key)
+            for position in source.positions(name):
+                self._later(source, position, 0, visit)
+
+
+def _member(value: str, key: str) -> str | None:
+    """The vocabulary's name for a property of a value, if it is of interest."""
+    if key == "*":
+        return value
+    name = f"{value}.{key}"
+    name = _ALIASES.get(name, name)
+    root = value.partition(".")[0]
+    if root in known.MODULES:
+        return None if key in known.HARMLESS else name if value == root else value
+    if value == "process.env" or name in known.PI_VALUES or name in known.MEMBERS:
+        return name
+    leads_on = name in (*known.GLOBALS, "process.getBuiltinModule")
+    return name if leads_on else None
+
+
+def _is_overwritten(code: Code) -> bool:
+    return code.parent.type == "assignment_expression" and code.parent.field("left") == code
+
+
+def _is_exported(declarator: Code) -> bool:
+    return declarator.parent.parent.type == "export_statement"
