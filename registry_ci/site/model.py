@@ -19,11 +19,12 @@ from pipkg.registry.index import (
     ListedVersion,
     Listing,
     RegistryFacts,
+    VersionFacts,
     public_address,
 )
 from pipkg.sources.model import timestamp
 from registry_ci.site.text import language, line, web_address
-from registry_ci.site.wording import BACKEND, CAPABILITIES, COMPATIBILITY, KINDS, Term
+from registry_ci.site.wording import CAPABILITIES, COMPATIBILITY, KINDS, Term
 
 _TINTS = 8
 _ID = re.compile(ID_PATTERN)
@@ -50,16 +51,17 @@ class Version(Struct, frozen=True):
     source_url: str | None
     changes_url: str | None
     digest: str | None
-    kinds: list[str]
+    kinds: tuple[str, ...]
     compatibility: str | None
     capabilities: list[Term]
     # Capabilities that the version before it lacked.
     gained: list[Term]
-    backend_only: bool
+    scanned: bool
+    nothing_for_pi: bool
 
     @property
     def installable(self) -> bool:
-        return not (self.yank_reason or self.backend_only)
+        return not (self.yank_reason or self.nothing_for_pi)
 
 
 class Card(Struct, frozen=True, array_like=True):
@@ -70,7 +72,7 @@ class Card(Struct, frozen=True, array_like=True):
     description: str
     keywords: list[str]
     version: str
-    kinds: list[str]
+    kinds: tuple[str, ...]
     compatibility: str | None
     language: str
     initial: str
@@ -157,13 +159,14 @@ def _package(item: _Item) -> Package:
 def _version(
     listed: ListedVersion, before: ListedVersion | None, repository: str | None, subdir: str | None
 ) -> Version:
-    facts = listed.pipkg
-    kinds = [kind for kind in KINDS if facts and kind in facts.kinds]
-    backend_only = BACKEND in kinds and not any(kind in RESOURCE_KINDS for kind in kinds)
+    facts = _scanned(listed)
+    earlier = _scanned(before) if before else None
+    kinds = tuple(kind for kind in KINDS if facts and kind in facts.kinds)
+    nothing_for_pi = bool(facts) and not any(kind in RESOURCE_KINDS for kind in kinds)
     found = [name for name in CAPABILITIES if facts and name in facts.capabilities]
-    known_before = before.pipkg.capabilities if before and before.pipkg else found
-    # The scan reads what Pi loads, so it has no verdict on a backend.
-    rated = facts and not backend_only and facts.compatibility in COMPATIBILITY
+    known_before = earlier.capabilities if earlier else found
+    # Compatibility is a verdict on what Pi loads.
+    rated = facts and not nothing_for_pi and facts.compatibility in COMPATIBILITY
     tree = f"{listed.commit}/{subdir}" if subdir else listed.commit
     changes = before and before.commit != listed.commit and f"{before.commit}...{listed.commit}"
     return Version(
@@ -178,8 +181,14 @@ def _version(
         compatibility=facts.compatibility if facts and rated else None,
         capabilities=[CAPABILITIES[name] for name in found],
         gained=[CAPABILITIES[name] for name in found if name not in known_before],
-        backend_only=backend_only,
+        scanned=bool(facts),
+        nothing_for_pi=nothing_for_pi,
     )
+
+
+def _scanned(listed: ListedVersion) -> VersionFacts | None:
+    """Facts without a digest come from a source that could not be read whole."""
+    return listed.pipkg if listed.pipkg and listed.pipkg.digest else None
 
 
 def _date(value: object) -> str | None:

@@ -3,9 +3,11 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache
 from importlib.resources import files
 from itertools import chain
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import msgspec
@@ -19,7 +21,7 @@ from registry_ci.site.text import language
 
 PAGE_SIZE = 48
 _PAGE_FOLDERS = ("browse", "packages")
-# As in base.html. A file without it is someone else's, and is never deleted.
+# As in shared.html. A file without it is someone else's, and is never deleted.
 _SIGNATURE = b'<meta name="generator" content="registry-ci">'
 
 
@@ -29,6 +31,7 @@ def build_site(index: dict[str, Any], out: Path) -> None:
     cards = [package.card for package in packages if not package.current.yank_reason]
     assets = _assets(cards)
     templates = _templates(read_registry(index), assets)
+    make_folder = cache(lambda folder: folder.mkdir(parents=True, exist_ok=True))
     written = set()
     for path, content in chain(
         ((f"assets/{name}", content) for name, content in assets.items()),
@@ -36,7 +39,7 @@ def build_site(index: dict[str, Any], out: Path) -> None:
         _list_pages(templates, cards),
     ):
         file = out / path
-        file.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(file.parent)
         file.write_bytes(content)
         written.add(path)
     _delete_stale_pages(out, written)
@@ -69,13 +72,17 @@ def _templates(registry: Registry, assets: dict[str, bytes]) -> Environment:
             for name, content in assets.items()
         },
     }
+    macros = vars(templates.get_template("shared.html").module)
+    templates.globals["shared"] = SimpleNamespace(
+        **{name: cache(macro) for name, macro in macros.items() if callable(macro)}
+    )
     return templates
 
 
 def _list_pages(templates: Environment, cards: list[Card]) -> Iterator[tuple[str, bytes]]:
     starts = range(0, len(cards) or 1, PAGE_SIZE)
     paths = ["index.html", *(f"browse/{number}.html" for number in range(2, len(starts) + 1))]
-    shared = {
+    common = {
         "paths": paths,
         "total": len(cards),
         "page_size": PAGE_SIZE,
@@ -85,7 +92,7 @@ def _list_pages(templates: Environment, cards: list[Card]) -> Iterator[tuple[str
     template = templates.get_template("list.html")
     for number, (path, start) in enumerate(zip(paths, starts, strict=True), 1):
         shown = cards[start : start + PAGE_SIZE]
-        page = template.render(shared, root="../" * path.count("/"), cards=shown, number=number)
+        page = template.render(common, root="../" * path.count("/"), cards=shown, number=number)
         yield path, page.encode()
 
 

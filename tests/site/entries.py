@@ -9,7 +9,8 @@ def version(number="1.0.0", yanked=None, **facts):
     if yanked:
         listed["yanked"] = {"reason": yanked}
     if facts:
-        listed["pipkg"] = {"kinds": ["extensions"], "compatibility": "compatible", **facts}
+        usual = {"digest": "d" * 64, "kinds": ["extensions"], "compatibility": "compatible"}
+        listed["pipkg"] = usual | facts
     return listed
 
 

@@ -76,7 +76,11 @@ def test_the_copied_command_installs_the_version_shown(box, registry, site, page
 
 @pytest.mark.parametrize(
     ("only", "reason"),
-    [(version(yanked="会删除文件"), "会删除文件"), (version(kinds=["backend"]), "session backend")],
+    [
+        (version(yanked="会删除文件"), "会删除文件"),
+        (version(kinds=["backend"]), "session backend"),
+        (version(kinds=[]), "nothing for Pi"),
+    ],
 )
 def test_what_cannot_be_installed_has_a_reason_and_no_command(visit, only, reason):
     page = visit(only)
@@ -111,7 +115,9 @@ def test_versions_show_yanks_gains_and_sources(visit):
         ({}, "has not been scanned"),
         ({"compatibility": "unverified"}, "could not read all"),
         ({"kinds": ["skills"]}, "may have it run scripts"),
-        ({"kinds": ["backend"]}, "does not cover it"),
+        ({"digest": None, "kinds": []}, "has not been scanned"),
+        ({"kinds": ["backend"]}, "may not have read all"),
+        ({"kinds": ["backend"], "capabilities": ["exec"]}, "Runs programs"),
     ],
 )
 def test_only_a_whole_scan_is_reported_as_finding_nothing(visit, facts, said):

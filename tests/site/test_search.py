@@ -197,3 +197,10 @@ def test_real_entries(site, page, shared_data):
     page.goto(f"{site.root}?q=闪卡")
     expect_ids(page, ["mimimaster/piwin-knowledge", "mimimaster/piwin-study-space"])
     expect(page.locator("#filters")).to_have_count(0)
+
+
+def test_a_phone_shows_the_filter_that_the_address_names(site, new_page):
+    site.build(CATALOGUE)
+    page = new_page(viewport={"width": 320, "height": 640})
+    page.goto(f"{site.root}?kind=backend")
+    expect(page.get_by_label("piwin backend")).to_be_in_viewport(ratio=0.9)
