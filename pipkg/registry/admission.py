@@ -1,5 +1,6 @@
 """Which packages a registry takes."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import Literal
 
@@ -26,10 +27,12 @@ def publish_violations(
     moot = ("no-resources", *(_LOAD_FAILURES if is_backend_only(tree) else ()))
     kept = [violation for violation in report.violations if violation.rule not in moot]
     added = [*_check_piwin_json(tree), *_check_entry_point(tree, report, accepts, is_folder)]
+    if accepts == "piwin":
+        added += _check_byte_order_marks(tree)
     return sorted(kept + added, key=lambda violation: violation.rule)
 
 
-def has_backend(tree: Tree) -> bool:
+def _declares_backend(tree: Tree) -> bool:
     try:
         return "sessionBackend" in read_piwin_json(tree)
     except PipkgError:
@@ -39,7 +42,7 @@ def has_backend(tree: Tree) -> bool:
 def is_backend_only(tree: Tree) -> bool:
     """Whether it is a session backend that names no extension for Pi."""
     return (
-        has_backend(tree)
+        _declares_backend(tree)
         and "index.ts" not in tree.files
         and "extensions" not in tree.folders
         and not read_manifest(tree).resources.get("extensions")
@@ -58,12 +61,19 @@ def _check_piwin_json(tree: Tree) -> Iterator[Violation]:
         yield Violation(RULE, BACKEND_FILE, problem, "Correct the file.")
 
 
+def _check_byte_order_marks(tree: Tree) -> Iterator[Violation]:
+    for path in ("package.json", BACKEND_FILE):
+        if path in tree.files and tree.read(path).startswith(BOM_UTF8):
+            message = "starts with a byte order mark (BOM), which piwin's registry cannot parse"
+            yield Violation(RULE, path, message, "Save it as plain UTF-8.")
+
+
 def _check_entry_point(
     tree: Tree, report: Report, accepts: str, is_folder: bool
 ) -> Iterator[Violation]:
     lone = "" if is_folder or len(tree.files) != 1 else next(iter(tree.files))
     single_file = "/" not in lone and lone.endswith(".ts") and not lone.endswith(".d.ts")
-    if single_file or "index.ts" in tree.files or has_backend(tree):
+    if single_file or "index.ts" in tree.files or _declares_backend(tree):
         return
     if accepts == "any":
         empty = (violation for violation in report.violations if violation.rule == "no-resources")

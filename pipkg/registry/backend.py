@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from pipkg.base.errors import PipkgError
 from pipkg.base.formats import decode, parse_json
 from pipkg.package.tree import Tree
 from pipkg.registry.fields import SUBDIR_PATTERN, check_keys, matches, quoted
@@ -62,6 +63,15 @@ def read_piwin_json(tree: Tree) -> dict[str, Any]:
         return {}
     settings = parse_json(decode(tree.read(BACKEND_FILE), "it"), "it")
     return settings if isinstance(settings, dict) else {}
+
+
+def artifact_of(tree: Tree) -> dict[str, Any] | None:
+    """What piwin.json says of the backend's program, if it declares a valid backend."""
+    try:
+        backend: Any = read_piwin_json(tree).get("sessionBackend")
+    except PipkgError:
+        return None
+    return None if any(check_backend(backend, tree)) else backend["artifact"]
 
 
 def check_backend(backend: object, tree: Tree) -> Iterator[str]:

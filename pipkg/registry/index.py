@@ -18,6 +18,7 @@ ID_PATTERN = f"{OWNER_PATTERN}/{NAME_PATTERN}"
 VERSION_PATTERN = r"[0-9A-Za-z][0-9A-Za-z.+-]{0,63}"
 MAX_INDEX_BYTES = 32 * 1024**2
 MAX_INDEX_ITEMS = 200_000
+_ESCAPES = rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
 _CHECK_SETTING = "Check that PIPKG_REGISTRY names a registry's index.json."
 
 
@@ -90,6 +91,9 @@ class Index:
         # Counted before parsing, as a list of millions of tiny items would not fit in memory.
         if data.count(b",") > 20 * MAX_INDEX_ITEMS:
             raise TooLarge(f"{location} has too many items", _CHECK_SETTING)
+        # JavaScript can write half a character, for which msgspec refuses the whole document.
+        if b"\\ud" in data:
+            data = re.sub(_ESCAPES, lambda escape: escape[1] or rb"\ufffd", data)
         try:
             document = msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"), type=_Document)
         except (ValueError, RecursionError) as error:

@@ -1,5 +1,7 @@
 from msgspec import Struct
 
+from pipkg.base.config import Config
+from pipkg.base.errors import PipkgError
 from pipkg.base.text import plural
 from pipkg.cli.console import console
 from pipkg.cli.failures import violation_lines
@@ -16,6 +18,7 @@ from pipkg.package.findings import (
     Scan,
     Violation,
 )
+from pipkg.package.tree import Tree
 from pipkg.package.waivers import waivers_for
 from pipkg.sources.parse import parse_source
 
@@ -72,6 +75,8 @@ def run(args: Args) -> int:
     tree = supply.obtain(supply.resolve(source))
     report = workspace.store.report(tree)
     violations = report.violations
+    if args.publish:
+        violations = _publish_violations(tree, report, workspace.config)
     check = Check(
         ok=not violations,
         digest=report.digest,
@@ -87,10 +92,24 @@ def run(args: Args) -> int:
         scan=report.scan,
     )
     console.emit(check)
-    _show(check, report, source.text)
+    _show(check, report, source.text, "registry's" if args.publish else "packaging")
     if not args.publish and (waivers := waivers_for(report, violations)):
         console.note(f"A user can install it with `--allow {','.join(waivers)}`.")
     return 0 if check.ok else 1
+
+
+def _publish_violations(tree: Tree, report: Report, config: Config) -> list[Violation]:
+    from pipkg.registry.admission import publish_violations
+    from pipkg.registry.index import RegistryFacts
+    from pipkg.sources.registry import RegistryClient
+
+    try:
+        registry = RegistryClient(config).index().facts
+    except PipkgError as error:
+        registry = RegistryFacts()
+        cause = f"the registry cannot say what it takes: {error.message}"
+        console.warn(f"assuming piwin's rules, as {cause}", error.hint)
+    return publish_violations(tree, report, registry.accepts)
 
 
 def show_advice(warnings: list[Advice]) -> None:
@@ -99,7 +118,7 @@ def show_advice(warnings: list[Advice]) -> None:
         console.out("  ", (advice.rule, "yellow"), f"  {where}: {advice.message}", indent=4)
 
 
-def _show(check: Check, report: Report, source: str) -> None:
+def _show(check: Check, report: Report, source: str, rules: str) -> None:
     title = " ".join(filter(None, [report.name, report.version])) or source
     console.out((title, "bold"))
     show_rows(console.out, [*content_rows(report), *scan_rows(report, thorough=True)])
@@ -112,4 +131,4 @@ def _show(check: Check, report: Report, source: str) -> None:
         for spans in violation_lines(check.violations):
             console.out(*spans, indent=4)
     else:
-        console.out(("It keeps the packaging rules.", "green"))
+        console.out((f"It keeps the {rules} rules.", "green"))

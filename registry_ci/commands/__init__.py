@@ -1,0 +1,1 @@
+"""A module for each command: `configure` adds its options, and `run` gives its exit status."""

@@ -1,0 +1,103 @@
+import argparse
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from pipkg.base.text import plural, some
+from pipkg.cli.console import console
+from pipkg.cli.options import Args, Parser
+from pipkg.registry.index import RegistryFacts
+from registry_ci.pinning import chosen_source, installed_source
+from registry_ci.scaffold import (
+    CODE_OWNERS,
+    REQUIREMENTS,
+    Blueprint,
+    Scaffolded,
+    current_branch,
+    github_origin,
+    scaffold,
+)
+
+SHAPE = Scaffolded
+EXAMPLES = """
+registry-ci init registry --repository acme/registry --maintainer alice
+registry-ci init . --private --pipkg git+https://HOST/PATH@FULL_COMMIT
+"""
+_LOGIN = "[A-Za-z0-9][A-Za-z0-9_-]*"
+_NAME = "[A-Za-z0-9._-]+"
+
+
+def configure(parser: Parser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="files that are already there are kept")
+    add(
+        "--repository",
+        type=_shaped(f"{_LOGIN}/{_NAME}", "OWNER/REPO"),
+        metavar="OWNER/REPO",
+        help="its home on GitHub; default: the folder's origin",
+    )
+    add(
+        "--maintainer",
+        type=_shaped(f"@?{_LOGIN}(/{_NAME})?", "a login or ORGANISATION/TEAM"),
+        action="append",
+        default=[],
+        metavar="LOGIN",
+        help="who reviews pull requests; repeatable",
+    )
+    add(
+        "--url",
+        type=_shaped(r"https?://[\w.:-]+(/[\w.~%+-]+)*\.json", "a plain address of index.json"),
+        help="the index's address, if not on GitHub Pages",
+    )
+    add("--accepts", choices=("any", "piwin"), default="any", help="which packages it takes")
+    add("--private", action="store_true", help="publish to a branch, and not to GitHub Pages")
+    add("--pipkg", metavar="SOURCE", help="the pinned address or wheel that workflows install")
+    parser.shared()
+
+
+def run(args: Args) -> int:
+    repository = args.repository or github_origin(args.folder)
+    blueprint = Blueprint(
+        about=RegistryFacts(repository, args.accepts, args.private, args.url),
+        maintainers=[name.removeprefix("@") for name in args.maintainer],
+        branch=current_branch(args.folder),
+        pipkg=chosen_source(args.pipkg) if args.pipkg else installed_source(),
+    )
+    done = scaffold(args.folder, blueprint)
+    console.emit(done)
+    console.say(("Wrote", "green"), f" {plural(len(done.written), 'file')} in {args.folder}")
+    if done.kept:
+        console.warn(
+            f"kept what was already there: {some(done.kept, 10)}",
+            "To have a file written afresh, delete it and run this again.",
+        )
+    if done.written:
+        console.say("Next:")
+        for number, step in enumerate(_next_steps(blueprint, done), 1):
+            console.say(f"  {number}. {step}", indent=5)
+    return 0
+
+
+def _next_steps(blueprint: Blueprint, done: Scaffolded) -> Iterator[str]:
+    about, branch = blueprint.about, blueprint.branch
+    if not blueprint.pipkg and REQUIREMENTS in done.written:
+        yield f"In {REQUIREMENTS}, fill in where the workflows get pipkg. They fail until then."
+    if not blueprint.maintainers and CODE_OWNERS in done.written:
+        yield f"In {CODE_OWNERS}, name who reviews pull requests."
+    home = f"github.com/{about.repository}" if about.repository else "a repository on GitHub"
+    if about.private:
+        yield f"Push the folder to branch {branch} of {home}, which must be private."
+        yield "Add the Actions secret SOURCE_TOKEN: a token that can only read the sources."
+    else:
+        yield f"Push the folder to branch {branch} of {home}."
+        yield 'In Settings > Pages, choose the source "GitHub Actions", and run `publish` again.'
+    yield f"Protect {branch}: require the check `validate` and a code owner's review."
+
+
+def _shaped(pattern: str, shape: str) -> Callable[[str], str]:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise argparse.ArgumentTypeError(f"must be {shape}")
+        return text
+
+    return check

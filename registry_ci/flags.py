@@ -1,0 +1,70 @@
+"""What the rules allow but a reviewer should see. Each check yields a kind and a message."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+from pipkg.base.text import some
+from pipkg.package.advice import advise
+from pipkg.package.manifest import read_manifest
+from pipkg.registry.backend import artifact_of
+from pipkg.registry.changes import owners_of
+from pipkg.registry.fields import REPOSITORY_PATTERN, matches, quoted
+from registry_ci.lookalikes import similar_owners, similar_packages
+from registry_ci.survey import Survey
+
+Flags = Iterator[tuple[str, str]]
+
+
+def flag_new_entry(package_id: str, entry: dict[str, Any], ids: list[str]) -> Flags:
+    owner = package_id.partition("/")[0]
+    fork = entry.get("forkOf")
+    original = fork.get("id") if isinstance(fork, dict) else None
+    if alike := [other for other in similar_packages(package_id, ids) if other != original]:
+        yield "look-alike", f"the name could be mistaken for {some(alike)}"
+    if alike := similar_owners(owner, ids):
+        yield "look-alike", f"the new owner {owner} could be mistaken for {some(alike)}"
+    repository = entry.get("repository")
+    if matches(REPOSITORY_PATTERN, repository):
+        holder = str(repository).split("/")[3].lower()
+        if holder != owner:
+            yield "foreign-repository", f"the repository belongs to {holder}, not to {owner}"
+
+
+def flag_edit(before: dict[str, Any], after: dict[str, Any]) -> Flags:
+    old, new = set(owners_of(before)), set(owners_of(after))
+    for verb, logins in (("adds", new - old), ("removes", old - new)):
+        if logins:
+            yield "owner-change", f"the owners change: this {verb} {some(sorted(logins), 20)}"
+    if before.get("license") != after.get("license"):
+        change = f"{quoted(before.get('license'))} to {quoted(after.get('license'))}"
+        yield "license", f"the licence changes from {change}, for the published versions too"
+    if before.get("forkOf") not in (None, after.get("forkOf")):
+        yield "fork", "`forkOf`, which credits the original, is changed or removed"
+
+
+def flag_source(version: str, entry: dict[str, Any], found: Survey) -> Flags:
+    manifest = read_manifest(found.tree)
+    if (stated := manifest.text("version")) and stated != version:
+        yield "version", f"the version in its package.json differs: {quoted(stated)}"
+    if (stated := manifest.text("license")) and stated != entry.get("license"):
+        yield "license", f"the licence in its package.json differs: {quoted(stated)}"
+    if artifact := artifact_of(found.tree):
+        program = found.tree.read(artifact["entrypoint"])
+        actual = hashlib.sha256(program).hexdigest(), len(program)
+        if actual != (artifact["sha256"], artifact["byteSize"]):
+            yield "backend", f"{artifact['entrypoint']} lacks the digest or size in piwin.json"
+    if not found.facts.kinds:
+        yield "no-resources", "Pi would load nothing from it, so pipkg will not install it"
+    if gaps := found.report.scan.gaps:
+        yield "partly-scanned", some((f"{gap.path}: {gap.reason}" for gap in gaps), 3)
+    for advice in advise(found.tree, found.report):
+        where = f"{advice.path}:{advice.line}" if advice.line else advice.path
+        yield advice.rule, f"{where}: {advice.message}"
+
+
+def flag_gains(found: Survey, previous: str, had: list[str]) -> Flags:
+    for capability in sorted(set(found.facts.capabilities) - set(had)):
+        uses = (use for use in found.report.scan.uses if use.capability == capability)
+        where = some((f"{use.call} at {use.path}:{use.line}" for use in uses), 3)
+        yield "capability", f"gains `{capability}` since {previous}: {where or 'in its backend'}"

@@ -1,0 +1,1 @@
+"""The job that decides a pull request in GitHub Actions."""

@@ -1,0 +1,91 @@
+"""A verdict as Markdown and as annotations. Outside text only ever appears as code or as data."""
+
+from collections.abc import Iterator
+
+from pipkg.base.errors import PipkgError
+from pipkg.base.text import plural, printable, some
+from registry_ci.verdict import NO_SECURITY_REVIEW, NewVersion, Verdict
+
+MARKER = "<!-- registry-ci -->"
+MAX_MESSAGE_LENGTH = 600
+# Three lists of this many bytes fit in a comment, which holds 65,536 characters.
+_MAX_LIST_BYTES = 18_000
+
+
+def markdown(verdict: Verdict, commit: str) -> str:
+    if verdict.problems:
+        title = f"❌ {plural(len(verdict.problems), 'problem')} to mend before this can be merged"
+    elif verdict.flags:
+        title = f"⚠️ Passed, with {plural(len(verdict.flags), 'flag')} for the reviewer"
+    else:
+        title = "✅ Passed"
+    checked = some(map(_code, verdict.checked), 20) or "no entry, as none changes,"
+    parts = [
+        f"### {title}",
+        f"Checked {checked} at {commit[:12]}.",
+        _list("Problems", [f"{_code(p.path)}: {_code(p.message)}" for p in verdict.problems]),
+        _list(
+            "For the reviewer",
+            [
+                f"**{flag.kind}** {_code(flag.path)}: {_code(flag.message)}"
+                for flag in verdict.flags
+            ],
+        ),
+        _list("New versions", list(map(_version, verdict.versions))),
+        NO_SECURITY_REVIEW,
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def undecided(error: PipkgError, commit: str) -> str:
+    return (
+        f"### ⏸️ Could not check {commit[:12]}\n\n{_code(error.message)}\n\n"
+        "This says nothing about the change. Push again, or ask a maintainer to re-run the job.\n"
+    )
+
+
+def annotations(verdict: Verdict) -> Iterator[str]:
+    for problem in verdict.problems:
+        yield annotation("error", f"{problem.path}: {problem.message}", file=problem.path)
+    for flag in verdict.flags:
+        yield annotation("warning", f"{flag.path}: {flag.message}", file=flag.path, title=flag.kind)
+
+
+def annotation(level: str, message: str, **properties: str) -> str:
+    """A workflow command, on one line whatever it quotes."""
+    listed = ",".join(
+        f"{name}={_data(value).replace(':', '%3A').replace(',', '%2C')}"
+        for name, value in properties.items()
+    )
+    return f"::{level} {listed}".rstrip() + f"::{_data(message)}"
+
+
+def _data(text: str) -> str:
+    return _line(text).replace("%", "%25")
+
+
+def _line(text: str) -> str:
+    line = printable(text[: MAX_MESSAGE_LENGTH + 1])
+    return line if len(line) <= MAX_MESSAGE_LENGTH else line[:MAX_MESSAGE_LENGTH] + "…"
+
+
+def _code(text: str) -> str:
+    """In a code span nothing is markup, a link or a mention. No backtick is left to end it."""
+    return "`" + _line(text).replace("`", "'") + "`"
+
+
+def _version(new: NewVersion) -> str:
+    original = f", [original]({new.original})" if new.original else ""
+    return f"{_code(f'{new.id}@{new.version}')} ([source]({new.url}){original}): {new.description}"
+
+
+def _list(title: str, items: list[str]) -> str:
+    lines: list[str] = []
+    size = 0
+    for item in items:
+        size += len(item.encode()) + 3
+        if size > _MAX_LIST_BYTES:
+            lines.append(f"- and {len(items) - len(lines):,} more, which the job's log has")
+            break
+        lines.append(f"- {item}")
+    return "\n".join([f"#### {title}", "", *lines]) if items else ""
