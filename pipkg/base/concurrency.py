@@ -2,9 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterable
+from itertools import count
 from typing import Generic, TypeVar
 
 from pipkg.base.errors import PipkgError, explain
+from pipkg.base.progress import Progress
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -44,16 +46,33 @@ def each(work: Callable[[K], T], items: Iterable[K], workers: int = WORKERS) -> 
     return [results[position] for position in range(len(results))]
 
 
-def attempt_each(work: Callable[[K], T], items: Iterable[K]) -> list[T | PipkgError]:
+def attempt_each(
+    work: Callable[[K], T], items: Iterable[K], activity: str = "", progress: Progress | None = None
+) -> list[T | PipkgError]:
     """Like `each`, but an expected failure is that item's result."""
+    listed, done = list(items), count(1)
 
     def attempt(item: K) -> T | PipkgError:
         try:
             return work(item)
         except (PipkgError, OSError) as error:
             return explain(error)
+        finally:
+            if progress:
+                progress.advance(activity, next(done), len(listed))
 
-    return each(attempt, items)
+    return each(attempt, listed)
+
+
+def sift(results: Iterable[T | PipkgError], failures: list[PipkgError]) -> list[T]:
+    """The successes. The rest is added to `failures`."""
+    successes = []
+    for result in results:
+        if isinstance(result, PipkgError):
+            failures.append(result)
+        else:
+            successes.append(result)
+    return successes
 
 
 class Once(Generic[K, T]):

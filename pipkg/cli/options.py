@@ -53,6 +53,9 @@ class Parser(argparse.ArgumentParser):
         shown = self._option_string_actions.items()
         return {flag: action for flag, action in shown if action.help != argparse.SUPPRESS}
 
+    def positionals(self) -> list[argparse.Action]:
+        return [action for action in self._actions if not action.option_strings]
+
     def error(self, message: str) -> NoReturn:
         unknown = message.partition("unrecognized arguments: ")[2].partition(" ")[0]
         guess = did_you_mean(unknown, self.flags()) if unknown.startswith("--") else ""

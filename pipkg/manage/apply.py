@@ -145,6 +145,12 @@ def _take_steps(workspace: Workspace, plan: Plan, undo: ExitStack) -> None:
         else:
             lockfile.unlink(missing_ok=True)
 
+    # From now the old version's grace period runs.
+    for step in plan.steps:
+        if isinstance(step, Put | Drop) and (old := link_target(scope.link(step.name))):
+            workspace.store.trees.mark_used(old.name)
+            workspace.store.views.mark_used(old.name)
+
     ignore = scope.links / ".gitignore"
     if not ignore.is_file():
         write_atomic(ignore, b"*\n")

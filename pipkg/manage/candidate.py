@@ -12,7 +12,7 @@ from pipkg.base.errors import PipkgError
 from pipkg.deps.model import Dependency
 from pipkg.manage.plan import Put, PutAction
 from pipkg.manage.targets import build_target, target_of
-from pipkg.manage.workspace import Workspace
+from pipkg.manage.workspace import Installed, Workspace
 from pipkg.package.findings import Report, Violation
 from pipkg.package.tree import Tree
 from pipkg.package.waivers import unwaived, waivers_for
@@ -81,6 +81,13 @@ def fetch_candidate(workspace: Workspace, scope: Scope, release: Release, name: 
     return Candidate(scope, name, release, tree, workspace.store.report(tree))
 
 
+def successor(workspace: Workspace, installed: Installed, release: Release) -> Candidate:
+    """Another release in an installed package's place, with its waivers."""
+    candidate = fetch_candidate(workspace, installed.scope, release, installed.name)
+    candidate.previous, candidate.allow = installed.locked, installed.locked.allow
+    return candidate
+
+
 def default_name(source: Source, report: Report) -> str:
     if isinstance(source, NpmSource):
         return source.alias or source.name
@@ -127,14 +134,17 @@ def install_command(candidate: Candidate, allow: Collection[str]) -> str:
 
 
 def lock_dependencies(
-    workspace: Workspace, candidate: Candidate, *, updating: bool = False
+    workspace: Workspace, candidate: Candidate, *, updating: bool = False, afresh: bool = False
 ) -> None:
-    """Resolve the dependency tree, if it is allowed. An update takes cooled releases only."""
+    """Resolve the dependency tree, if it is allowed. An update takes cooled releases only.
+
+    Locked versions stay wherever they still fit, unless `afresh`.
+    """
     if "dependencies" not in candidate.allow:
         return
     previous = candidate.previous
     unchanged = previous and previous.digest == candidate.report.digest
-    if previous and unchanged and "dependencies" in previous.allow:
+    if previous and unchanged and not afresh and "dependencies" in previous.allow:
         candidate.dependencies = previous.dependencies
         return
     from pipkg.deps.resolve import resolve_dependencies
@@ -145,7 +155,7 @@ def lock_dependencies(
         candidate.report.resources.extensions,
         cooled=Preference(before=time.time() - workspace.config.min_age),
         insist_on_cooled=updating,
-        previous=previous.dependencies if previous else {},
+        previous=previous.dependencies if previous and not afresh else {},
         progress=workspace.progress,
     )
 

@@ -6,8 +6,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from pipkg.base.errors import PipkgError
+from pipkg.base.formats import parse_json, read_text
 from pipkg.manage.workspace import Workspace
 from pipkg.package.findings import Report
+from pipkg.package.manifest import Manifest
 from pipkg.scope import entries
 from pipkg.scope.scope import Scope
 from pipkg.scope.settings import Entry
@@ -76,11 +78,12 @@ def report_on(workspace: Workspace, folder: Path) -> Report | None:
 def declared_name(foreign: Foreign) -> str | None:
     if isinstance(foreign.source, NpmSource):
         return foreign.source.name
-    from pipkg.base.formats import parse_json, read_text
+    return read_package_json(foreign.folder).text("name")
 
+
+def read_package_json(folder: Path) -> Manifest:
     try:
-        manifest = parse_json(read_text(foreign.folder / "package.json") or "{}", "package.json")
+        data = parse_json(read_text(folder / "package.json") or "{}", "package.json")
     except (PipkgError, OSError):
-        return None
-    name = manifest.get("name") if isinstance(manifest, dict) else None
-    return name if isinstance(name, str) else None
+        data = {}
+    return Manifest(data if isinstance(data, dict) else {})

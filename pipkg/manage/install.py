@@ -81,7 +81,8 @@ def plan_install(
     project = (
         project_plans[0].outcome(workspace.nearby(workspace.project)) if project_plans else None
     )
-    clashes = find_clashes(workspace, after, reports, project)
+    # An import changes who manages a package, and not what Pi loads.
+    clashes = {} if action == "import" else find_clashes(workspace, after, reports, project)
     for name, clash in clashes.items():
         if puts[name].previous or puts[name].takes_over:
             raise clash.error()

@@ -121,6 +121,14 @@ class Plan(Struct, frozen=True):
                 _remember(step, history, now)
 
 
+def by_scope(steps: Iterable[tuple[Scope, Step]]) -> list[Plan]:
+    """One plan for each scope, the global one first."""
+    grouped: dict[Scope, list[Step]] = {}
+    for scope, step in steps:
+        grouped.setdefault(scope, []).append(step)
+    return [Plan.of(scope, grouped[scope]) for scope in sorted(grouped, key=lambda s: s.kind)]
+
+
 def _remember(step: Put, history: History, now: float) -> None:
     name, skipped = step.name, set(history.skipped.get(step.name, []))
     if step.action == "rollback" and step.previous:

@@ -1,9 +1,7 @@
 """Plans for enabling, disabling and removing."""
 
-from collections.abc import Iterable
-
 from pipkg.manage.clashes import find_clashes
-from pipkg.manage.plan import Drop, Hide, Plan, Step, Switch
+from pipkg.manage.plan import Drop, Hide, Plan, Step, Switch, by_scope
 from pipkg.manage.workspace import Workspace
 from pipkg.scope.scope import Scope
 
@@ -41,14 +39,6 @@ def plan_remove(workspace: Workspace, words: list[str], local: bool) -> list[Pla
             raise workspace.not_installed(word, local)
         steps[listing[0], word] = Drop(word, None)
     return by_scope((scope, step) for (scope, _), step in steps.items())
-
-
-def by_scope(steps: Iterable[tuple[Scope, Step]]) -> list[Plan]:
-    """One plan for each scope, the global one first."""
-    grouped: dict[Scope, list[Step]] = {}
-    for scope, step in steps:
-        grouped.setdefault(scope, []).append(step)
-    return [Plan.of(scope, grouped[scope]) for scope in sorted(grouped, key=lambda s: s.kind)]
 
 
 def _global_name(workspace: Workspace, word: str) -> str | None:

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import msgspec
 
-from pipkg.base.errors import PipkgError
 from pipkg.deps.model import for_this_machine
 from pipkg.manage.workspace import Workspace
 from pipkg.package.findings import Report
 from pipkg.package.tree import File, Tree
-from pipkg.scope.lockfile import RESTORE_HINT, Locked
+from pipkg.scope.lockfile import Locked
 from pipkg.scope.scope import Scope
 from pipkg.store.store import Store
 
@@ -34,15 +33,12 @@ def build_target(
     """Make the view, if the stored tree needs one and it is not there yet."""
     store = workspace.store
     target = target_of(store, locked, report.needs_manifest)
-    allowed = "dependencies" in locked.allow
-    if locked.dependencies and not allowed:
-        message = f"{locked.source} has locked dependencies, but no waiver for them"
-        raise PipkgError(message, RESTORE_HINT)
     is_view = target != store.path(locked.digest)
     if is_view and store.views.untouched(target.name):
         return
     parts = {"": locked.digest}
-    if allowed:
+    # A lock with the waiver and no entries is checked too: it may lack what Pi needs to start.
+    if locked.dependencies or "dependencies" in locked.allow:
         from pipkg.deps.fetch import fetch_dependencies
 
         parts |= fetch_dependencies(

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from pipkg.base.formats import MergeConflict
 from pipkg.scope import entries
 from pipkg.scope.lockfile import Locked, read_lockfile
 from pipkg.scope.scope import Scope
@@ -16,7 +17,12 @@ class State:
 
     @classmethod
     def read(cls, scope: Scope) -> "State":
-        return cls(scope, read_lockfile(scope), read_entries(scope.settings))
+        try:
+            return cls(scope, read_lockfile(scope), read_entries(scope.settings))
+        except MergeConflict as conflict:
+            if scope.is_project:
+                conflict.hint = "Run `pipkg sync --merge`, which keeps both branches' packages."
+            raise
 
     @cached_property
     def named(self) -> dict[str, Entry]:

@@ -1,6 +1,6 @@
 from pipkg.base.concurrency import attempt_each
 from pipkg.base.errors import PipkgError, UsageError
-from pipkg.base.text import did_you_mean
+from pipkg.base.text import did_you_mean, some
 from pipkg.cli.console import console
 from pipkg.cli.options import Args, Parser, age, open_workspace
 from pipkg.cli.outcome import Outcome, conclude
@@ -86,15 +86,17 @@ def parse_waivers(values: list[str], workspace: Workspace) -> set[str]:
 
 
 def advise_after(workspace: Workspace, plans: list[Plan]) -> None:
+    taken: list[str] = []
     for plan in plans:
         for put in (step for step in plan.steps if isinstance(step, Put)):
-            if put.takes_over and not plan.scope.is_project:
-                console.warn(
-                    f"another project that lists {put.takes_over[0]} would now load it twice",
-                    "Run `pipkg import -l` in each such project.",
-                )
+            taken += [] if plan.scope.is_project else put.takes_over[:1]
             if put.action == "install" and not workspace.state(plan.scope).is_enabled(put.name):
                 console.note(f"It is off until you run `pipkg enable{plan.scope.flag} {put.name}`.")
+    if taken:
+        console.warn(
+            f"any other project that lists {some(taken)} for Pi to install would now load it twice",
+            "Run `pipkg import -l` in each such project.",
+        )
 
 
 def _sources(args: Args, workspace: Workspace, allow: set[str]) -> list[Source]:

@@ -1,0 +1,156 @@
+import time
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from pipkg.base.errors import PipkgError
+from pipkg.base.text import plural
+from pipkg.cli.console import console
+from pipkg.cli.failures import violation_lines
+from pipkg.cli.findings import (
+    Row,
+    content_rows,
+    release_age,
+    scan_rows,
+    show_rows,
+    show_scan_caveat,
+)
+from pipkg.cli.options import Args, Parser, open_workspace
+from pipkg.manage.workspace import Installed, Workspace
+from pipkg.package.findings import Capability, Compatibility, Report
+from pipkg.package.waivers import unwaived
+from pipkg.scope.history import read_history
+from pipkg.scope.lockfile import Locked
+from pipkg.sources.model import Pin, Release
+from pipkg.sources.parse import BadSource, parse_source
+
+
+class Past(Struct, frozen=True):
+    version: str
+    digest: str
+    installed: str
+
+
+class Info(Struct):
+    """`scope` is null for a source that is not installed. `history` ends with the newest."""
+
+    name: str
+    version: str | None
+    pin: Pin
+    capabilities: list[Capability]
+    compatibility: Compatibility
+    report: Report
+    scope: Literal["global", "project"] | None = None
+    enabled: bool = False
+    path: str | None = None
+    allow: list[str] = []
+    dependencies: int = 0
+    history: list[Past] = []
+    rolled_back: list[str] = []
+
+
+SHAPE = Info
+EXAMPLES = """
+pipkg info pi-aliases
+pipkg info npm:pi-system-theme
+"""
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("target", metavar="NAME|SOURCE", help="an installed name, or any source")
+    parser.add_argument("--subdir", metavar="PATH", help="show this folder of the source")
+    parser.shared("local", "offline")
+
+
+def run(args: Args) -> int:
+    workspace = open_workspace(args)
+    installed = workspace.look_up(args.target, args.local)
+    try:
+        source = parse_source(args.target, workspace.config.cwd, args.subdir)
+    except BadSource as error:
+        if not installed:
+            unknown = workspace.not_installed(args.target, args.local)
+            raise unknown if unknown.hint.startswith(("Did", "It")) else error from None
+        source = None
+    # Another version of an installed package is asked about as a source.
+    named = installed and args.target.lower() == installed.name.lower()
+    if installed and (
+        named or source is None or (source.text == installed.locked.source and not args.subdir)
+    ):
+        info, release = _installed(workspace, installed), None
+    else:
+        from pipkg.manage.candidate import default_name
+
+        assert source
+        supply = workspace.supply(workspace.scope(args.local))
+        release = supply.resolve(source)
+        report = workspace.store.report(supply.obtain(release))
+        info = _info(default_name(source, report), release.pin, report)
+    console.emit(info)
+    _show(info, release)
+    return 0
+
+
+def _info(name: str, pin: Pin, report: Report) -> Info:
+    compatibility = report.scan.compatibility if report.digest else "unverified"
+    return Info(
+        name, pin.version or report.version, pin, report.scan.capabilities, compatibility, report
+    )
+
+
+def _installed(workspace: Workspace, installed: Installed) -> Info:
+    scope, name, locked = installed.scope, installed.name, installed.locked
+    report = workspace.report(locked)
+    if report is None:
+        raise PipkgError(
+            f"{name} is not installed on this machine", f"Run `pipkg sync{scope.flag}`."
+        )
+    history = read_history(workspace.config.home, scope)
+    info = _info(name, locked.pin, report)
+    info.scope, info.enabled = scope.kind, workspace.state(scope).is_enabled(name)
+    info.path, info.allow = str(workspace.store.path(locked.digest)), locked.allow
+    info.dependencies, info.rolled_back = len(locked.dependencies), history.skipped.get(name, [])
+    info.history = [_past(each.locked, each.installed) for each in history.versions.get(name, [])]
+    return info
+
+
+def _past(locked: Locked, moment: float) -> Past:
+    return Past(
+        locked.label, locked.digest, time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
+    )
+
+
+def _show(info: Info, release: Release | None) -> None:
+    report = info.report
+    console.out((info.name, "bold"), f" {info.version or ''}")
+    if report.description:
+        console.out("  ", " ".join(report.description[:500].split()), indent=2)
+    show_rows(console.out, [*_rows(info, release), *content_rows(report), *scan_rows(report, True)])
+    show_scan_caveat(console.out, report)
+    if violations := unwaived(report, info.allow):
+        console.out((plural(len(violations), "violation"), "red"))
+        for spans in violation_lines(violations):
+            console.out(*spans, indent=4)
+
+
+def _rows(info: Info, release: Release | None) -> Iterator[Row]:
+    for field in Pin.__struct_fields__:
+        if field != "version" and (value := getattr(info.pin, field)):
+            yield field, [value]
+    yield "digest", [info.report.digest or "none: too large to read"]
+    if release:
+        yield "released", [release_age(release)]
+        if release.notice:
+            yield "notice", [(f"It {release.notice}", "yellow")]
+    if info.scope:
+        yield "installed", [f"{info.scope} scope, {'enabled' if info.enabled else 'disabled'}"]
+        yield "path", [info.path or ""]
+    if info.allow:
+        yield "waived", [(", ".join(info.allow), "yellow")]
+    if info.dependencies:
+        yield "dependencies", [plural(info.dependencies, "package") + ", locked"]
+    for past in reversed(info.history):
+        yield "history", [past.version, (f" installed {past.installed}", "dim")]
+    for mark in info.rolled_back:
+        yield "rolled back", [mark[:19], (" which `update` skips", "dim")]

@@ -1,0 +1,115 @@
+import time
+from typing import Literal
+
+from msgspec import Struct
+
+from pipkg.base.concurrency import attempt_each
+from pipkg.base.errors import PipkgError
+from pipkg.base.text import duration
+from pipkg.cli.console import Span, console
+from pipkg.cli.options import Args, Parser, age, open_workspace
+from pipkg.manage.outdated import Prospect, Status, look_ahead
+from pipkg.manage.workspace import Installed, Workspace
+from pipkg.scope.history import read_history
+
+
+class Standing(Struct, frozen=True):
+    """`allowed` is the newest release that the source text admits; `latest` the newest of all."""
+
+    name: str
+    scope: Literal["global", "project"]
+    status: Status
+    current: str
+    allowed: str | None
+    latest: str | None
+    remark: str | None
+
+
+SHAPE = list[Standing]
+EXAMPLES = """
+pipkg outdated
+pipkg outdated -l --json
+"""
+_STYLES = {"outdated": "green", "unknown": "red", "current": "dim"}
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("names", nargs="*", metavar="NAME", help="default: all")
+    parser.add_argument("--min-age", type=age, metavar="AGE", help="the cool-down, such as 3d")
+    parser.shared("local")
+
+
+def run(args: Args) -> int:
+    workspace = open_workspace(args)
+    packages = workspace.select(args.names, args.local)
+    prospects = survey(workspace, packages)
+    standings = list(map(_standing, packages, prospects))
+    console.emit(standings)
+    shown = [each for each in standings if console.verbose or each.status != "current"]
+    if shown:
+        console.table(
+            ("Name", "Scope", "Current", "Allowed", "Latest", "Status"), list(map(_row, shown))
+        )
+    else:
+        console.note("Everything is up to date." if packages else "No packages are installed.")
+    for each in standings:
+        if each.remark and each.status != "unknown":
+            console.note(f"{each.name}: {each.remark}")
+    failures = [each for each in prospects if isinstance(each, PipkgError)]
+    for failure in failures:
+        console.error(failure)
+    return 1 if failures else 0
+
+
+def survey(workspace: Workspace, packages: list[Installed]) -> list[Prospect | PipkgError]:
+    scopes = {each.scope for each in packages}
+    histories = {scope: read_history(workspace.config.home, scope) for scope in scopes}
+    return attempt_each(lambda each: look_ahead(workspace, each, histories[each.scope]), packages)
+
+
+def remark_on(prospect: Prospect) -> str | None:
+    """Why the package stays behind something newer, and how to move it."""
+    installed, remarks = prospect.installed, []
+    locked = installed.locked
+
+    def install(source: str) -> str:
+        import shlex
+
+        subdir = [f"--subdir={locked.subdir}"] if locked.subdir and not locked.repository else []
+        return shlex.join(["pipkg", "install", *installed.scope.flag.split(), source, *subdir])
+
+    if prospect.notice and not prospect.update:
+        remarks.append(f"{locked.label} {prospect.notice.rstrip('.')}.")
+    if prospect.rolled_back:
+        remarks.append(f"{prospect.allowed} was rolled back; `{install(locked.source)}` takes it.")
+    elif prospect.clears_at:
+        remarks.append(f"{prospect.allowed} is too new. {clearing(prospect.clears_at)}")
+    if prospect.beyond:
+        pin = f"{prospect.latest} lies outside its pin"
+        remarks.append(f"{pin}; `{install(prospect.beyond)}` moves it.")
+    return " ".join(remarks) or None
+
+
+def clearing(moment: float) -> str:
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
+    wait = duration(moment - time.time())
+    return f"The cool-down clears in {wait} ({when}); `--min-age 0` takes it now."
+
+
+def _standing(installed: Installed, prospect: Prospect | PipkgError) -> Standing:
+    name, scope, current = installed.name, installed.scope.kind, installed.locked.label
+    if isinstance(prospect, PipkgError):
+        return Standing(name, scope, "unknown", current, None, None, prospect.message)
+    allowed, latest = prospect.allowed, prospect.latest
+    return Standing(name, scope, prospect.status, current, allowed, latest, remark_on(prospect))
+
+
+def _row(standing: Standing) -> list[Span]:
+    return [
+        (standing.name, "bold"),
+        standing.scope if standing.scope == "project" else "",
+        standing.current,
+        standing.allowed or "?",
+        standing.latest or "?",
+        (standing.status, _STYLES.get(standing.status, "yellow")),
+    ]

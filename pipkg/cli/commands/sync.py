@@ -1,0 +1,94 @@
+from pipkg.base.errors import PipkgError, UsageError
+from pipkg.cli.console import console
+from pipkg.cli.options import Args, Parser, open_workspace
+from pipkg.cli.outcome import Outcome, conclude
+from pipkg.manage.plan import Plan
+from pipkg.manage.sync import (
+    check_files_agree,
+    find_faults,
+    restore,
+    tidying_steps,
+    to_restore,
+    waivers_new_here,
+)
+from pipkg.manage.workspace import Installed, Workspace
+
+SHAPE = Outcome
+EXAMPLES = """
+pipkg sync
+pipkg sync -l --frozen    # in CI
+pipkg sync --check        # exits 1 if Pi would not load what is locked
+"""
+
+
+def configure(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--frozen", action="store_true", help="write neither settings.json nor the lockfile")
+    add("--check", action="store_true", help="change nothing; exit 1 on any drift")
+    add("--merge", action="store_true", help="first resolve a git conflict in the project's files")
+    parser.shared("local", "dry_run", "offline")
+
+
+def run(args: Args) -> int:
+    workspace = open_workspace(args)
+    if args.merge:
+        _merge(workspace, args)
+    states = [workspace.state(scope) for scope in workspace.scopes(args.local)]
+    if args.frozen:
+        for state in states:
+            check_files_agree(state)
+    faults = {state: find_faults(workspace, state) for state in states}
+    if args.check:
+        problems = [
+            PipkgError(
+                f"drift: {fault.name} {fault.message}", f"Run `pipkg sync{state.scope.flag}`."
+            )
+            for state in states
+            for fault in faults[state]
+        ]
+        return conclude(workspace, [], False, problems, "Everything is in sync.")
+    wanted = [each for state in states for each in to_restore(workspace, state, faults[state])]
+    if not wanted and not any(faults.values()):
+        return conclude(workspace, [], args.dry_run, idle="Everything is in sync.")
+    return _restore_all(workspace, wanted, args)
+
+
+def _restore_all(workspace: Workspace, wanted: list[Installed], args: Args) -> int:
+    from pipkg.base.concurrency import attempt_each, sift
+    from pipkg.manage.apply import apply
+    from pipkg.manage.update import plan_replacements
+
+    for scope in {each.scope for each in wanted if each.scope.is_project}:
+        scope.check_links(workspace.config.agent_dir)
+    for name, rules in waivers_new_here(workspace, wanted) if workspace.config.waivers else ():
+        console.tell(("warning:", "yellow"), f" the lockfile waives {', '.join(rules)} for {name}")
+    problems: list[PipkgError] = []
+    with workspace.store.lock():
+        results = attempt_each(
+            lambda each: restore(workspace, each, args.dry_run), wanted, "Restoring", console
+        )
+        restored = sift(results, problems)
+
+        def planner() -> list[Plan]:
+            puts = [(c.scope, c.put(workspace, "restore"), c.report) for c in restored]
+            planned, held_back = plan_replacements(workspace, puts)
+            problems.extend(held_back)
+            steps = {plan.scope: plan.steps for plan in planned}
+            return [
+                Plan.of(
+                    s, steps.get(s, []) + tidying_steps(workspace, workspace.state(s)), args.frozen
+                )
+                for s in workspace.scopes(args.local)
+            ]
+
+        plans = apply(workspace, planner, args.dry_run)
+    return conclude(workspace, plans, args.dry_run, problems, "Everything is in sync.")
+
+
+def _merge(workspace: Workspace, args: Args) -> None:
+    if args.frozen or args.check or args.dry_run:
+        raise UsageError("--merge writes the project's files", "Use it without the other options.")
+    from pipkg.manage.merge import merge_conflicts
+
+    for path in merge_conflicts(workspace):
+        console.say(("Merged", "green"), f" .pi/{path.name}; mark it resolved with `git add`.")

@@ -1,0 +1,109 @@
+"""Finding what keeps Pi from loading exactly what was asked for."""
+
+import os
+import shlex
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from pipkg.base.errors import NotFound, PipkgError, explain
+from pipkg.base.files import children
+from pipkg.base.versions import is_range, satisfies
+from pipkg.manage.clashes import find_clashes
+from pipkg.manage.foreign import foreign_packages, identities_of
+from pipkg.manage.sync import find_faults
+from pipkg.manage.targets import view_name
+from pipkg.manage.workspace import Installed, Workspace
+from pipkg.scope import entries
+from pipkg.scope.scope import Scope
+from pipkg.scope.settings import STALE_SECONDS, lock_path
+from pipkg.scope.state import State
+
+
+class Ailment(Struct, frozen=True):
+    kind: str
+    scope: str
+    message: str
+    fix: str
+
+
+def examine(workspace: Workspace, scope: Scope, pi_version: str | None) -> Iterator[Ailment]:
+    def ailment(kind: str, message: str, fix: str) -> Ailment:
+        return Ailment(kind, scope.kind, message, fix)
+
+    lock = lock_path(scope.settings)
+    if os.path.lexists(lock) and _is_stale(lock):
+        fix = f"If no Pi is running: `rm -r {shlex.quote(str(lock))}`"
+        yield ailment(
+            "stale-lock", f"{lock} was left behind, and can make Pi ignore its settings", fix
+        )
+    try:
+        state = workspace.state(scope)
+    except (PipkgError, OSError) as error:
+        yield ailment("unreadable", explain(error).message, explain(error).hint)
+        return
+    for fault in find_faults(workspace, state):
+        yield ailment("drift", f"{fault.name} {fault.message}", f"`pipkg sync{scope.flag}`")
+    if scope.is_project and state.entries and not workspace.trusted:
+        message = "Pi does not trust this project, and so ignores its packages"
+        yield ailment("untrusted", message, "Start `pi` here, and choose Trust.")
+    for message, fix in _duplicates(workspace, state):
+        yield ailment("duplicate", message, fix)
+    enabled = {n: workspace.report(p) for n, p in state.packages.items() if state.is_enabled(n)}
+    reports = {name: report for name, report in enabled.items() if report}
+    for clash in find_clashes(workspace, state, reports).values():
+        yield ailment("clash", clash.message, f"`pipkg disable{scope.flag} {clash.name}`")
+    for name, report in reports.items():
+        wanted = report.pi_range
+        if (
+            pi_version
+            and wanted
+            and is_range(wanted)
+            and not satisfies(pi_version.partition("-")[0], wanted)
+        ):
+            fix = f"`pipkg update{scope.flag} {name}`, or `pi update` if Pi is the older one"
+            yield ailment(
+                "pi-version", f"{name} wants Pi {wanted}, and this is Pi {pi_version}", fix
+            )
+
+
+def owner_of(workspace: Workspace, text: str) -> Installed:
+    """The package behind a path, or behind a line of Pi's that quotes one."""
+    text = text.replace("\\", "/") + "/"
+    packages = workspace.installed()
+    for each in packages:
+        link = each.scope.link(each.name)
+        places = (link, link.parent.resolve() / link.name)
+        if any(f"{place.as_posix()}{end}" in text for place in places for end in '/"'):
+            return each
+    # Pi obeys a project first.
+    for each in reversed(packages):
+        relative = f"pipkg/{each.scope.link(each.name).name}/"
+        if any(mark in text for mark in (each.locked.digest, view_name(each.locked), relative)):
+            return each
+    hint = "Give the path from Pi's error. `pi list` shows what Pi installed by itself."
+    raise NotFound("that path belongs to no package that pipkg installed here", hint)
+
+
+def _is_stale(lock: Path) -> bool:
+    old = time.time() - lock.lstat().st_mtime > STALE_SECONDS
+    return old or not lock.is_dir() or bool(children(lock))
+
+
+def _duplicates(workspace: Workspace, state: State) -> Iterator[tuple[str, str]]:
+    scope = state.scope
+    for name, count in Counter(map(entries.name_of, state.entries)).items():
+        if name and count > 1:
+            yield f"{name} is listed {count} times", f"Keep one of them in {scope.settings}."
+    own = {i: name for name, locked in state.packages.items() for i in identities_of(locked)}
+    user = workspace.nearby(workspace.user).packages if scope.is_project else {}
+    above = {i: n for n, p in user.items() if n not in state.hidden for i in identities_of(p)}
+    for foreign in foreign_packages(state):
+        if name := own.get(foreign.source.identity):
+            fix = f"`{shlex.join(['pi', 'remove', foreign.text])}{scope.flag}`"
+            yield f"Pi loads {name} twice: from pipkg, and as {foreign.text}", fix
+        elif name := above.get(foreign.source.identity):
+            yield f"Pi loads {name} twice: globally, and as {foreign.text}", "`pipkg import -l`"

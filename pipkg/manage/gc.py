@@ -1,0 +1,125 @@
+"""Removing what no scope on this machine uses."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from pipkg.base.errors import PipkgError
+from pipkg.base.files import children, link_target, remove, walk
+from pipkg.deps.model import for_this_machine
+from pipkg.manage.apply import exclusive
+from pipkg.manage.targets import view_name
+from pipkg.manage.workspace import Workspace
+from pipkg.scope.history import History, all_histories, history_path, read_history, save_history
+from pipkg.scope.lockfile import Locked, read_lockfile
+from pipkg.scope.scope import Scope
+
+# A running Pi holds the real paths of the version that it loaded.
+UNLINKED_GRACE = 86400
+# A project that has vanished may only have moved, or be on a drive that is not mounted.
+MISSING_SCOPE_GRACE = 30 * 86400
+_CACHE_LIFE = 30 * 86400
+_SCRATCH_LIFE = 3600
+
+
+class Collection(Struct):
+    """What `gc` removed. `waiting` directories are unused, and still in their grace period."""
+
+    dry_run: bool
+    removed: int = 0
+    freed_bytes: int = 0
+    waiting: int = 0
+
+
+def collect(workspace: Workspace, keep: int, grace: int | None, dry_run: bool) -> Collection:
+    def waiting() -> None:
+        workspace.progress.note("Waiting for another pipkg to finish.")
+
+    store, result = workspace.store, Collection(dry_run)
+    with store.lock(shared=False, on_wait=waiting), exclusive(workspace):
+        used = set(_in_use(workspace, keep, grace, dry_run))
+        cutoff = time.time() - (UNLINKED_GRACE if grace is None else grace)
+        shelves = (store.views, store.trees)
+        unused = [(shelf, name) for shelf in shelves for name in shelf.names() if name not in used]
+        doomed = [(shelf, name) for shelf, name in unused if shelf.last_used(name) <= cutoff]
+        litter = list(_litter(workspace))
+        result.removed, result.waiting = len(doomed), len(unused) - len(doomed)
+        result.freed_bytes = _bytes_freed(
+            [*(shelf.folder / name for shelf, name in doomed), *litter]
+        )
+        if not dry_run:
+            for shelf, name in doomed:
+                shelf.discard(name)
+                (store.reports / name).unlink(missing_ok=True)
+            for path in litter:
+                remove(path)
+    return result
+
+
+def _in_use(workspace: Workspace, keep: int, grace: int | None, dry_run: bool) -> Iterator[str]:
+    home, now = workspace.config.home, time.time()
+    histories = all_histories(home)
+    # This project may have moved here since it was recorded.
+    for scope in workspace.scopes():
+        if scope.links.is_dir():
+            histories.setdefault(history_path(home, scope), read_history(home, scope))
+    for path, history in histories.items():
+        scope = history.scope
+        history.missing_since = None if scope.links.is_dir() else history.missing_since or now
+        patience = MISSING_SCOPE_GRACE if grace is None else grace
+        if history.missing_since and now - history.missing_since >= patience:
+            if not dry_run:
+                path.unlink()
+            continue
+        history.versions = {name: kept[-keep - 1 :] for name, kept in history.versions.items()}
+        if not dry_run:
+            save_history(home, history)
+        yield from (target.name for link in children(scope.links) if (target := link_target(link)))
+        for locked in _wanted(history):
+            yield from _directories(workspace, scope, locked)
+
+
+def _wanted(history: History) -> Iterator[Locked]:
+    for versions in history.versions.values():
+        yield from (version.locked for version in versions)
+    with suppress(PipkgError, OSError):
+        yield from read_lockfile(history.scope).values()
+
+
+def _directories(workspace: Workspace, scope: Scope, locked: Locked) -> Iterator[str]:
+    yield locked.digest
+    yield view_name(locked)
+    for place, dependency in for_this_machine(locked.dependencies).items():
+        from pipkg.deps.fetch import release_of
+
+        with suppress(PipkgError):
+            if tree := workspace.supply(scope).stored(release_of(place, dependency)):
+                yield tree.digest
+
+
+def _litter(workspace: Workspace) -> Iterator[Path]:
+    """What killed commands left, and caches that are old or belong to another pipkg."""
+    config, store = workspace.config, workspace.store
+    yield from children(store.root / "staging")
+    yield from (path for path in children(store.reports.parent) if path != store.reports)
+    for folder, life in ((config.scratch, _SCRATCH_LIFE), (config.cache / "http", _CACHE_LIFE)):
+        for path in children(folder):
+            with suppress(FileNotFoundError):
+                if time.time() - path.lstat().st_mtime > life:
+                    yield path
+
+
+def _bytes_freed(paths: list[Path]) -> int:
+    """A hard-linked file frees its space only when its last name goes."""
+    names: Counter[tuple[int, int, int]] = Counter()
+    for path in paths:
+        inside = (entry.path for _, entry in walk(path) if not entry.is_dir(follow_symlinks=False))
+        for file in inside if path.is_dir() else [path]:
+            status = os.lstat(file)
+            names[status.st_ino, status.st_nlink, status.st_size] += 1
+    return sum(size for (_, links, size), count in names.items() if count >= links)

@@ -1,0 +1,83 @@
+"""Rehashing the whole store, and restoring what was damaged."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from pipkg.base.concurrency import attempt_each, sift
+from pipkg.base.errors import PipkgError
+from pipkg.manage.foreign import read_package_json
+from pipkg.manage.sync import restore
+from pipkg.manage.targets import view_name
+from pipkg.manage.workspace import Installed, Workspace
+from pipkg.scope.history import all_histories
+from pipkg.store.shelf import Shelf
+
+
+class Damage(Struct):
+    shelf: Shelf
+    name: str
+    files: list[str]
+    # Every version, in any scope of this machine, that is made of this directory.
+    users: list[Installed]
+
+    @property
+    def path(self) -> Path:
+        return self.shelf.folder / self.name
+
+    @property
+    def label(self) -> str:
+        if self.users:
+            return self.users[0].name
+        return read_package_json(self.path).text("name") or self.name[:19]
+
+
+def find_damage(workspace: Workspace) -> list[Damage]:
+    store, users = workspace.store, _users(workspace)
+    suspects = [(store.trees, name) for name in store.trees.names() if not store.rehash(name)]
+    found = [Damage(s, n, _changed(workspace, s, n), users.get(n, [])) for s, n in suspects]
+    for name in store.views.names():
+        if files := _changed(workspace, store.views, name):
+            found.append(Damage(store.views, name, files, users.get(name, [])))
+    for each in workspace.installed():
+        if not store.path(each.locked.digest).exists() and each.scope.link(each.name).is_symlink():
+            found.append(Damage(store.trees, each.locked.digest, ["(all are missing)"], [each]))
+    return found
+
+
+def repair(workspace: Workspace, damage: list[Damage]) -> list[PipkgError]:
+    """Changed code goes at once; what cannot be fetched again stays missing until `sync`."""
+    for each in damage:
+        each.shelf.discard(each.name)
+    users = {(u.locked.digest, view_name(u.locked)): u for each in damage for u in each.users}
+    failures: list[PipkgError] = []
+    sift(attempt_each(lambda user: restore(workspace, user), users.values()), failures)
+    return failures
+
+
+def _users(workspace: Workspace) -> dict[str, list[Installed]]:
+    users: dict[str, list[Installed]] = {}
+    for each in _every_version(workspace):
+        for name in (each.locked.digest, view_name(each.locked)):
+            users.setdefault(name, []).append(each)
+    return users
+
+
+def _every_version(workspace: Workspace) -> Iterator[Installed]:
+    for history in all_histories(workspace.config.home).values():
+        for name, versions in history.versions.items():
+            yield from (Installed(history.scope, name, version.locked) for version in versions)
+    yield from workspace.installed()
+
+
+def _changed(workspace: Workspace, shelf: Shelf, name: str) -> list[str]:
+    inventory = shelf.inventory(name)
+    try:
+        found = workspace.store.survey(shelf.folder / name, inventory)
+    except OSError as error:
+        return [f"(cannot be read: {error.strerror})"]
+    if inventory is None:
+        return ["(its inventory is missing)"]
+    paths = found.keys() | inventory.items.keys()
+    return sorted(path for path in paths if found.get(path) != inventory.items.get(path))

@@ -1,0 +1,127 @@
+"""One ranked list from the registry and from npm's `pi-package` keyword."""
+
+import hashlib
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, Literal
+from urllib.parse import urlencode
+
+import msgspec
+from msgspec import Struct
+
+from pipkg.base.concurrency import attempt_each
+from pipkg.base.errors import PipkgError, Unavailable
+from pipkg.base.files import load_record, save_record
+from pipkg.base.http import Http
+from pipkg.manage.workspace import Workspace
+from pipkg.package.manifest import Manifest
+from pipkg.registry.index import load_index
+from pipkg.registry.search import Query
+from pipkg.sources.parse import NPM_NAME_PATTERN
+
+Side = Literal["registry", "npm"]
+
+KEYWORD = "pi-package"
+FRESH_SECONDS = 300
+_MAX_REPLY_BYTES = 16 * 1024**2
+
+
+class Hit(Struct):
+    name: str
+    source: str
+    version: str
+    description: str
+    score: float
+    exact: bool
+    # The version that is installed here, if any.
+    installed: str | None = None
+
+
+class _Found(Struct):
+    package: dict[str, Any]
+
+
+class _Reply(Struct):
+    objects: list[_Found]
+
+
+def search(
+    workspace: Workspace, text: str, sides: list[Side]
+) -> tuple[list[Hit], dict[Side, PipkgError]]:
+    """The hits, best first, and the sides that did not answer."""
+    query = Query(text)
+    ask = {"registry": _search_registry, "npm": _search_npm}
+    answers = attempt_each(lambda side: list(ask[side](workspace, query)), sides)
+    hits = [hit for answer in answers if isinstance(answer, list) for hit in answer]
+    installed = {
+        re.sub(r"(?<=[^:])@.*", "", locked.source): locked.label
+        for scope in workspace.scopes()
+        for locked in workspace.nearby(scope).packages.values()
+    }
+    for hit in hits:
+        hit.installed = installed.get(hit.source)
+    hits.sort(key=lambda hit: (hit.name != query.text, not hit.exact, -hit.score))
+    return hits, {s: a for s, a in zip(sides, answers, strict=True) if isinstance(a, PipkgError)}
+
+
+def _search_registry(workspace: Workspace, query: Query) -> Iterator[Hit]:
+    config = workspace.config
+    index = load_index(config.registry, Http(config.cache, offline=config.offline), FRESH_SECONDS)
+    for package_id, item in index.listings.items():
+        score = query.score(package_id, item.name, item.keywords, item.description)
+        if score and (versions := item.candidates()):
+            exact = query.is_exact(package_id, item.name)
+            source = f"registry:{package_id}"
+            yield Hit(package_id, source, versions[0].version, item.description, score, exact)
+
+
+def _search_npm(workspace: Workspace, query: Query) -> list[Hit]:
+    registry = workspace.supply(workspace.user).fetcher.npm.registry_for(query.text)
+    key = hashlib.sha256(ascii((registry, query.text)).encode()).hexdigest()
+    path, config = workspace.config.cache / "http" / f"search-{key}", workspace.config
+    fresh = path.exists() and (config.offline or time.time() - path.stat().st_mtime < FRESH_SECONDS)
+    if fresh and (cached := load_record(path, list[Hit])) is not None:
+        return cached
+    hits = {}
+    for package in _ask_npm(workspace, registry, query):
+        name, description = package.text("name") or "", package.text("description") or ""
+        listed = package.data.get("keywords")
+        keywords = [str(keyword) for keyword in listed] if isinstance(listed, list) else []
+        score = query.score(name, "", keywords, description)
+        if score and KEYWORD in keywords and re.fullmatch(NPM_NAME_PATTERN, name):
+            version = package.text("version") or ""
+            hits[name] = Hit(name, f"npm:{name}", version, description, score, query.is_exact(name))
+    save_record(path, list(hits.values()))
+    return list(hits.values())
+
+
+def _ask_npm(workspace: Workspace, registry: str, query: Query) -> list[Manifest]:
+    npm = workspace.supply(workspace.user).fetcher.npm
+
+    def matching(text: str) -> list[Manifest]:
+        url = f"{registry}/-/v1/search?" + urlencode({"text": text, "size": 250}, errors="replace")
+        with npm.http.request(url, _MAX_REPLY_BYTES).body as body:
+            try:
+                reply = msgspec.json.decode(body.read(), type=_Reply)
+            except (ValueError, RecursionError):
+                raise Unavailable(f"{registry} offers no search", "Try --from registry.") from None
+        return [Manifest(found.package) for found in reply.objects]
+
+    def named(name: str) -> list[Manifest]:
+        """A search ranks by its own lights, and may leave the exact name out."""
+        with suppress(PipkgError):
+            if re.fullmatch(NPM_NAME_PATTERN, name):
+                packument = npm.packument(name)
+                return [packument.manifest(packument.pick(""))]
+        return []
+
+    def searched(text: str) -> list[Manifest]:
+        # Only npm's own registry knows the qualifier; others look for it as text.
+        return matching(f"keywords:{KEYWORD} {text}") or matching(text)
+
+    results, exact = attempt_each(lambda ask: ask(query.text), (searched, named))
+    if isinstance(results, PipkgError) and not exact:
+        raise results
+    return [package for found in (results, exact) if isinstance(found, list) for package in found]
