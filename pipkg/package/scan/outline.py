@@ -45,6 +45,8 @@ class Outline:
         self.source = source
         self.bindings: dict[str, int] = {}
         self.imports: list[Import] = []
+        # The specifier and line of each import statement, those of types included.
+        self.mentioned: list[tuple[str, int]] = []
         self.imported: dict[str, Import] = {}
         # Each export's expression, or the name that declares it.
         self.exports: dict[str, Span] = {}
@@ -116,9 +118,12 @@ class Outline:
     def _read_import(self, statement: Code) -> None:
         clause = statement.children[0]
         origin = statement.field("source") or clause.field("source")
-        if not origin or statement.has_token("type"):
+        if not origin:
             return
         item = Import("import", origin.literal, statement)
+        self.mentioned.append((item.specifier or "", item.line))
+        if statement.has_token("type"):
+            return
         pending = clause.children if clause.type.endswith("_clause") else []
         erased = False
         while pending:
