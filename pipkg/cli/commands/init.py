@@ -1,4 +1,3 @@
-import os
 import shlex
 from pathlib import Path
 
@@ -28,7 +27,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(args: Args) -> int:
-    folder = Path(os.path.abspath(os.path.expanduser(args.folder)))
+    folder = Path(args.folder).expanduser().resolve()
     started = start_package(folder, args.kind, args.name)
     console.emit(started)
     console.say("Started the ", started.kind, " ", (started.name, "bold"), f" in {args.folder}")

@@ -1,0 +1,65 @@
+"""Writes exactly the tree that would be published, as it is or with its dependencies folded in."""
+
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from pipkg.author.pack.npm_files import npm_omissions
+from pipkg.author.pack.output import Outputs
+from pipkg.author.staging import read_candidate, refuse_violations
+from pipkg.manage.candidate import Candidate
+from pipkg.manage.workspace import Workspace
+from pipkg.package.findings import Advice
+from pipkg.package.tree import Tree
+from pipkg.package.waivers import WAIVERS
+from pipkg.sources.model import LocalSource
+
+
+class Packed(Struct, frozen=True):
+    """`files` gives each path's size. `bundled` are the packages folded into index.ts."""
+
+    name: str
+    version: str | None
+    path: str
+    digest: str
+    bytes: int
+    files: dict[str, int]
+    bundled: list[str]
+    warnings: list[Advice]
+
+
+def pack_package(workspace: Workspace, folder: Path, out: Path | None, bundle: bool) -> Packed:
+    candidate = read_candidate(workspace, LocalSource(folder))
+    stem = candidate.name.removeprefix("@").replace("/", "-")
+    version = re.sub(r"[^\w.+-]", "-", (candidate.report.version or "")[:64], flags=re.ASCII)
+    out = out or workspace.config.cwd / f"{stem}{version and '-'}{version}.tgz"
+    outputs = Outputs(workspace.config)
+    outputs.check_free(out)
+    _swap_tree(workspace, candidate, outputs.without_earlier(candidate.tree, folder, stem, out))
+
+    bundled: list[str] = []
+    warnings: list[Advice] = []
+    if bundle:
+        from pipkg.author.pack.bundle import bundle_package
+
+        refuse_violations(candidate, "Nothing was bundled. Mend that first.", WAIVERS)
+        tree, bundled, warnings = bundle_package(workspace, candidate, folder)
+        _swap_tree(workspace, candidate, tree)
+    hint = "Nothing was written. Mend that, and pack again."
+    refuse_violations(
+        candidate, f"That is with its dependencies folded in. {hint}" if bundle else hint
+    )
+
+    tree, report = candidate.tree, candidate.report
+    warnings += npm_omissions(tree, report.resources)
+    outputs.write(tree, out)
+    sizes = {path: file.size for path, file in tree.files.items()}
+    return Packed(
+        candidate.name, report.version, str(out), tree.digest, tree.size, sizes, bundled, warnings
+    )
+
+
+def _swap_tree(workspace: Workspace, candidate: Candidate, tree: Tree) -> None:
+    if tree is not candidate.tree:
+        candidate.tree, candidate.report = tree, workspace.store.report(tree)

@@ -1,0 +1,49 @@
+import os
+from pathlib import Path
+
+from pipkg.author.pack import Packed, pack_package
+from pipkg.base.text import byte_size, plural, some
+from pipkg.cli.console import console
+from pipkg.cli.options import Args, Parser, open_workspace
+
+SHAPE = Packed
+EXAMPLES = """
+pipkg pack
+pipkg pack --bundle
+pipkg pack my-tools --bundle --out bundled
+"""
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument(
+        "folder", nargs="?", default=".", type=Path, metavar="DIR", help="default: ."
+    )
+    parser.add_argument(
+        "--bundle", action="store_true", help="fold the dependencies into one index.ts"
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="PATH",
+        help="a .tgz, or else a folder for the unpacked files; default: NAME-VERSION.tgz",
+    )
+    parser.shared("offline")
+
+
+def run(args: Args) -> int:
+    workspace = open_workspace(args)
+    out = args.out and args.out.expanduser().resolve()
+    packed = pack_package(workspace, args.folder.expanduser().resolve(), out, args.bundle)
+    console.emit(packed)
+    for name, size in packed.files.items():
+        console.out((byte_size(size).rjust(9), "dim"), "  ", name)
+    if packed.bundled:
+        console.note(f"Folded {some(packed.bundled)} into index.ts.")
+    for advice in packed.warnings:
+        where = f"{advice.path}:{advice.line}" if advice.line else advice.path
+        console.warn(f"{where}: {advice.message}")
+    written = packed.path.removeprefix(f"{workspace.config.cwd}{os.sep}")
+    total = f"{plural(len(packed.files), 'file')}, {byte_size(packed.bytes)}"
+    console.say("Packed ", (written, "bold"), f" ({total})")
+    console.say((packed.digest, "dim"))
+    return 0

@@ -1,0 +1,120 @@
+import json
+import os
+
+import pytest
+
+from scripts import toolchain
+from tests.support.builders import Executable, Link, extension, package, skill, write_files
+
+LONG = "docs/" + "很长的名字" * 12 + ".md"
+EXTRAS = {"run.sh": Executable("#!/bin/sh\n"), LONG: "long", ".gitignore": ".env\n"}
+
+
+@pytest.fixture
+def demo(box):
+    left_out = {".env": "SECRET=1", "node_modules/x/index.js": ""}
+    return write_files(box.project / "demo", package("@acme/demo", files=EXTRAS | left_out))
+
+
+def digest(box, source):
+    return box.pipkg("check", source, "--json").json["digest"]
+
+
+@pytest.mark.parametrize("out", [None, "other.tar.gz", "deep/folder"])
+def test_the_output_is_exactly_the_tree(box, demo, out):
+    packed = box.pipkg("pack", "demo", "--json", *(["--out", out] if out else [])).json
+
+    assert packed["path"] == str(box.project / (out or "acme-demo-1.0.0.tgz"))
+    assert sorted(packed["files"]) == sorted([*EXTRAS, "index.ts", "package.json"])
+    assert digest(box, packed["path"]) == digest(box, demo) == packed["digest"]
+    box.pipkg("install", packed["path"])
+    assert box.pipkg("list", "--json").json[0]["digest"] == packed["digest"]
+    assert list(box.pi().commands) == ["demo"]
+
+
+def test_it_lists_the_files_and_npm_takes_the_tarball(box, demo):
+    listing = box.pipkg("pack", "demo").out
+    assert "     10 B  run.sh\n" in listing
+
+    other = write_files(box.root / "user", {"package.json": "{}"})
+    tarball = box.project / "acme-demo-1.0.0.tgz"
+    box.run(toolchain.npm(), "install", "--offline", "--no-audit", tarball, cwd=other)
+    assert (other / "node_modules/@acme/demo" / LONG).read_text() == "long"
+
+
+def test_the_tarball_does_not_depend_on_times_or_modes(box, demo):
+    box.pipkg("pack", "demo", "--out", "first.tgz")
+    os.utime(demo / "index.ts", (1, 1))
+    (demo / "index.ts").chmod(0o600)
+    box.pipkg("pack", "demo", "--out", "second.tgz", env={"TZ": "Asia/Tokyo"})
+
+    assert (box.project / "first.tgz").read_bytes() == (box.project / "second.tgz").read_bytes()
+
+
+def test_earlier_outputs_are_never_packed(box, demo):
+    write_files(demo, {"fixture.tgz": "the author's own"})
+    before = digest(box, demo)
+    write_files(demo, {"acme-demo-0.9.0.tgz": "from another machine"})
+
+    for words in ([], [], ["--out", "build"], ["--out", "build"], ["--out", "x.tgz"], []):
+        assert box.pipkg("pack", "--json", *words, cwd=demo).json["digest"] == before
+
+
+def test_only_an_untouched_output_folder_is_replaced(box, demo):
+    box.pipkg("pack", "demo", "--out", "build")
+    (demo / "run.sh").unlink()
+    box.pipkg("pack", "demo", "--out", "build")
+    assert not (box.project / "build/run.sh").exists()
+
+    write_files(box.project / "build", {".git/HEAD": "mine"})
+    for out in ("build", "demo", "demo/docs", "demo/index.ts"):
+        assert "did not put there" in box.pipkg("pack", "demo", "--out", out, code=1).err
+    assert (box.project / "build/.git/HEAD").read_text() == "mine"
+    assert (demo / LONG).exists()
+
+
+def test_a_package_that_breaks_rules_is_not_written(box):
+    files = package("demo", files={"link": Link("index.ts")}, dependencies={"left": "1"})
+    write_files(box.project / "demo", files)
+
+    error = box.pipkg("pack", "demo", "--json", code=1).json["error"]
+    assert [violation["rule"] for violation in error["violations"]] == ["dependencies", "symlink"]
+    assert not list(box.project.glob("*.tgz"))
+
+
+def test_a_name_or_version_cannot_steer_the_output(box):
+    write_files(box.project / "demo", package("../../up", "../1"))
+    assert box.pipkg("pack", "demo", "--json").json["path"] == str(box.project / "demo-..-1.tgz")
+
+
+LOADED = {
+    "index.ts": 'import "./lib/a.ts";\n' + extension(["demo"]),
+    "lib/a.ts": 'import data from "./deep/data.json";\nconsole.log(data);\n',
+    "lib/deep/data.json": "{}",
+    "skills/tidy/SKILL.md": skill("tidy"),
+}
+
+
+@pytest.mark.parametrize(
+    ("fields", "ignores"),
+    [
+        ({"files": ["index.ts", "lib/", "./skills"]}, {".npmignore": "lib\n"}),
+        ({"files": ["*.ts", "lib/*"]}, {}),
+        ({"files": ["**/*.ts", "skills/**"]}, {}),
+        ({"files": ["lib", "!lib/deep"], "main": "./index.ts"}, {}),
+        ({"files": ["lib", "!*.json"], "main": "index.ts"}, {}),
+        ({"files": ["lib"]}, {"lib/.npmignore": "a.ts\n"}),
+        ({}, {".npmignore": "*.MD\r\ndeep/\r\n"}),
+        ({}, {".npmignore": "*.ts\n!index.ts\n", "lib/.npmignore": "!a.ts\n"}),
+    ],
+)
+def test_it_warns_of_what_real_npm_would_leave_out(box, fields, ignores):
+    pi = {"extensions": ["./index.ts"], "skills": ["./skills"]}
+    manifest = json.dumps({"name": "demo", "version": "1.0.0", "pi": pi, **fields})
+    files = LOADED | ignores | {"unused.ts": "", "package.json": manifest}
+    folder = write_files(box.project / "demo", files)
+
+    [listing] = json.loads(box.run(toolchain.npm(), "pack", "--dry-run", "--json", cwd=folder).out)
+    dropped = LOADED.keys() - {file["path"] for file in listing["files"]}
+    warnings = box.pipkg("pack", "demo", "--json").json["warnings"]
+    assert {warning["path"] for warning in warnings} == dropped
