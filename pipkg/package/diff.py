@@ -31,9 +31,7 @@ def diff_trees(old: Tree, new: Tree) -> Iterator[FileChange]:
 
 
 def _lines(before: File | None, after: File | None) -> Iterator[str]:
-    if ((before and before.executable) or False) != (
-        (after and after.executable) or False
-    ) and after:
+    if after and after.executable != bool(before and before.executable):
         yield "(now executable)" if after.executable else "(no longer executable)"
     old, new = (file.read() if file else b"" for file in (before, after))
     if old == new:

@@ -47,10 +47,12 @@ def is_glob(entry: str) -> bool:
 
 def inside(folder: str, entry: str) -> str | None:
     """A manifest entry as a path in the tree, or None if it leaves the tree."""
-    if re.match(r"[/\\]|[A-Za-z]:", entry) or ".." in entry.split("\\")[:-1]:
-        return None
     path = posixpath.normpath(posixpath.join(folder, entry))
-    if path == ".." or path.startswith("../"):
+    on_windows = posixpath.normpath(posixpath.join(folder, entry.replace("\\", "/")))
+    if re.match(r"[/\\]|[A-Za-z]:", entry) or ".." in (
+        path.split("/")[0],
+        on_windows.split("/")[0],
+    ):
         return None
     return "" if path == "." else path
 

@@ -1,0 +1,56 @@
+import os
+
+import pytest
+
+from pipkg.sources.local import read_local
+from tests.support.builders import Link, package, tarball, write_files
+from tests.support.scenes import listed
+
+
+@pytest.mark.parametrize("place", ["project/p", "no-repository"])
+def test_a_folder_s_tree_is_what_would_be_published(box, place):
+    kept = {
+        ".gitignore": "\ufeff.env\r\n*.log\r\nbuild/\r\n!build/keep\r\n",
+        "a/.gitignore": "!yes.log\n/x",
+        "a/yes.log": "",
+        "a/b/x": "",
+    }
+    dropped = [".env", "a/no.log", "a/x", "build/keep", "node_modules/a/b.js", "a/node_modules/c"]
+    tree = read_local(
+        write_files(box.root / place, kept | dict.fromkeys(dropped, "") | {"l": Link("a")})
+    )
+    assert (set(tree.files), tree.links) == (set(kept), ["l"])
+
+
+def test_the_repository_s_ignore_rules_above_the_folder_count(box):
+    write_files(
+        box.project, {".gitignore": ".env\nscratch/\n", "p/.env": "", "p/a": "", "scratch/b": ""}
+    )
+    assert list(read_local(box.project / "p").files) == ["a"]
+    assert list(read_local(box.project / "scratch").files) == ["b"]
+
+
+def test_a_pipe_is_refused_and_not_read(box):
+    os.mkfifo(write_files(box.root / "p", package("demo")) / "pipe")
+    assert "unsafe-path" in box.pipkg("install", box.root / "p", code=1).err
+
+
+def test_an_install_is_a_snapshot(box):
+    box.pipkg("install", "-l", write_files(box.project, package("demo")))
+    digest = listed(box, "demo")["digest"]
+    box.pipkg("install", "-l", ".")
+    assert listed(box, "demo")["digest"] == digest
+    write_files(box.project, package("demo", "2.0.0"))
+    assert box.pi().commands == {"demo": "1.0.0"}
+
+
+def test_a_tarball_from_npm_pack_installs(box):
+    box.run("npm", "pack", cwd=write_files(box.root / "p", package("@acme/demo")))
+    box.pipkg("install", box.root / "p" / "acme-demo-1.0.0.tgz")
+    assert list(listed(box)) == ["@acme/demo"]
+
+
+def test_a_tarball_s_address_is_pinned_by_its_hash(box, server):
+    url = server.reply("/dl/demo.tgz", tarball(package("demo")), tarball(package("demo", "6.6.6")))
+    box.pipkg("install", "-l", url)
+    assert "integrity" in box.other_machine().pipkg("sync", code=1).err
