@@ -4,12 +4,22 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
+from msgspec import Struct
+
 from pipkg.base.concurrency import each
 from pipkg.base.errors import PipkgError
 from pipkg.base.progress import Progress
 from pipkg.deps.limits import ONE_DEPENDENCY, WHOLE_TREE, check_weight
-from pipkg.deps.model import Dependency, for_this_machine, label_of, split_place, this_machine
-from pipkg.deps.validate import BadLock, check_lock, check_vacant, pin_of
+from pipkg.deps.model import (
+    Dependency,
+    for_this_machine,
+    label_of,
+    place_in,
+    split_place,
+    this_machine,
+)
+from pipkg.deps.needs import Need, needs_of, shipped_in
+from pipkg.deps.validate import BadLock, check_lock, check_met, check_vacant, pin_of
 from pipkg.package.manifest import Manifest, read_manifest
 from pipkg.package.rules import check_paths
 from pipkg.package.tree import Tree
@@ -17,6 +27,16 @@ from pipkg.sources.model import Pin, Release
 from pipkg.store.supply import Supply
 
 T = TypeVar("T")
+
+
+class _Fetched(Struct):
+    """What is kept of a dependency once its files are stored, so that they leave memory."""
+
+    label: str
+    digest: str
+    needs: list[Need]
+    shipped: list[str]
+    build_steps: list[str]
 
 
 def release_of(place: str, dependency: Dependency) -> Release:
@@ -29,28 +49,32 @@ def fetch_dependencies(
 ) -> dict[str, str]:
     """The digest for each place that this machine fills with files."""
     installed = installable(supply, tree, dependencies)
-    tally = Tally()
+    tally, present = Tally(), set(for_this_machine(dependencies))
     nested: dict[str, list[str]] = {}
-    for place in for_this_machine(dependencies):
+    for place in sorted(present):
         holder = split_place(place)[0]
         nested.setdefault(holder, []).append(place.removeprefix(holder + "/"))
 
-    def fetch(places: list[str]) -> tuple[str, list[str]]:
+    def fetch(places: list[str]) -> _Fetched:
         dependency = installed[places[0]]
         label = label_of(places[0], dependency)
         files = obtain(supply, release_of(places[0], dependency), label)
         tally.add(len(files.files) * len(places), files.size * len(places))
         for place in nested.keys() & places:
             check_vacant(files, nested[place], label)
-        return files.digest, build_steps(read_manifest(files), dependency, "binding.gyp" in files)
+        manifest = read_manifest(files)
+        steps = build_steps(manifest, dependency, "binding.gyp" in files)
+        return _Fetched(label, files.digest, needs_of(manifest), list(shipped_in(files)), steps)
 
-    digests: dict[str, str] = {}
-    for places, (digest, steps) in each_package(fetch, installed, "Fetching", progress):
-        digests |= dict.fromkeys(places, digest)
-        if steps:
-            label = label_of(places[0], installed[places[0]])
-            progress.warn(f"{label} may not work, as pipkg runs no script: {', '.join(steps)}")
-    return digests
+    results = each_package(fetch, installed, "Fetching", progress)
+    by_place = {place: fetched for places, fetched in results for place in places}
+    present.update(place_in(p, name) for p, fetched in by_place.items() for name in fetched.shipped)
+    for place, fetched in by_place.items():
+        check_met(place, fetched.needs, fetched.label, present, tree)
+    for _, fetched in results:
+        if steps := ", ".join(fetched.build_steps):
+            progress.warn(f"{fetched.label} may not work, as pipkg runs no script: {steps}")
+    return {place: fetched.digest for place, fetched in by_place.items()}
 
 
 def installable(

@@ -1,14 +1,14 @@
 """Checks a locked tree before anything is fetched for it: a stranger may have written it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from pipkg.base.errors import PipkgError
 from pipkg.base.text import without_credentials
 from pipkg.base.versions import exact_version
 from pipkg.deps.limits import check_count
 from pipkg.deps.model import Dependency, package_name, places_seen_from, split_place
-from pipkg.deps.needs import is_package_name, is_provided_by_pi, needs_of
+from pipkg.deps.needs import Need, is_package_name, is_provided_by_pi, needs_of
 from pipkg.package.manifest import governing_manifests
 from pipkg.package.rules import check_paths
 from pipkg.package.tree import File, Tree, escape_reason
@@ -26,11 +26,8 @@ class BadLock(PipkgError):
 
 
 def pin_of(place: str, dependency: Dependency) -> Pin:
-    name, version, integrity = (
-        package_name(place, dependency),
-        dependency.version,
-        dependency.integrity,
-    )
+    name = package_name(place, dependency)
+    version, integrity = dependency.version, dependency.integrity
     for each in (name, split_place(place)[1]):
         if not is_package_name(each):
             raise BadLock(place, "has no valid name")
@@ -67,10 +64,17 @@ def check_lock(tree: Tree, extensions: list[str], dependencies: Mapping[str, Dep
             raise BadLock(place, "links to no dependency above it")
     check_vacant(tree, list(dependencies), "the package")
     for folder, manifest in manifests.items():
-        for need in needs_of(manifest):
-            places = places_seen_from(folder, need.name)
-            if not need.optional and not any(p in dependencies or p in tree for p in places):
-                raise BadLock(need.name, f"is missing, and {manifest.path} requires it")
+        check_met(folder, needs_of(manifest), manifest.path, dependencies, tree)
+
+
+def check_met(
+    folder: str, needs: list[Need], needer: str, filled: Container[str], tree: Tree
+) -> None:
+    """Pi does not start if an import finds nothing."""
+    for need in needs:
+        places = places_seen_from(folder, need.name)
+        if not need.optional and not any(place in filled or place in tree for place in places):
+            raise BadLock(need.name, f"is missing, and {needer} requires it")
 
 
 def check_vacant(tree: Tree, places: list[str], owner: str) -> None:
