@@ -18,6 +18,7 @@ from pipkg.package.scan.modules import Modules, is_notable
 from pipkg.package.scan.outline import Import
 from pipkg.package.scan.recorder import Recorder
 from pipkg.package.scan.resolution import is_code
+from pipkg.package.scan.source import SECONDS_PER_BYTE
 from pipkg.package.scan.syntax import Unreadable
 from pipkg.package.scan.tracing import Tracer
 from pipkg.package.scan.values import Values
@@ -29,13 +30,17 @@ class Analysis:
         self.extensions = extensions
         self.modules = modules = Modules(tree, list(filter(is_code, extensions)), manifests)
         self.values = Values(modules)
-        self.found = Recorder(self.values)
+        self.found = Recorder(self.values, Values(modules, nearby=True))
         self._unresolved: list[tuple[str, Import]] = []
         tracer = Tracer(modules, self.values, self.found.hear)
-        self._read = modules.reached(modules.entries, modules.notable)
-        for path in sorted(self._read):
+        self._read: list[str] = []
+        for path in modules.walk(modules.entries, modules.notable):
+            self._read.append(path)
             self._read_imports(path)
             tracer.trace(path)
+            if path not in modules.failures and not modules.outline(path).gaps:
+                source = modules.source(path)
+                source.budget.clock.extend(len(source.data) * SECONDS_PER_BYTE)
 
     def scan(self, not_covered: list[str]) -> Scan:
         found, modules = self.found, self.modules

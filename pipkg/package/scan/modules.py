@@ -5,15 +5,15 @@ interest, and those that may lead to one, are then parsed to learn which imports
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 
 from pipkg.package.host_modules import PI_ITSELF, package_of
 from pipkg.package.manifest import Manifest
+from pipkg.package.scan import vocabulary as known
 from pipkg.package.scan.outline import ESCAPED_LETTER, Import, Outline
 from pipkg.package.scan.resolution import Resolver, Target
-from pipkg.package.scan.source import Budget, Source
+from pipkg.package.scan.source import PROSE, Budget, Source
 from pipkg.package.scan.syntax import Unreadable
-from pipkg.package.scan.vocabulary import MODULES, PI_METHODS, RAW_PACKAGES, SEEDS
 from pipkg.package.tree import Tree
 
 # Up to this much code, parsing it all costs next to nothing, and shows every syntax error.
@@ -22,8 +22,10 @@ PARSE_ALL_BYTES = 24 * 1024
 # Each matches wherever an import could be, and captures its specifier if that is written plainly.
 _QUOTED = rb"""["']([^"'\\\n]+)["']"""
 _FROM = re.compile(rb"from\s*(?:" + _QUOTED + rb"""|["'/\x80-\xff])""")
-_IMPORT = re.compile(rb"import\s*(?:" + _QUOTED + rb"""|["'/(\x80-\xff])""")
-_REQUIRE = rb"require(?:\(" + _QUOTED + rb"\)|\b)"
+_IMPORT = re.compile(
+    rb"import\s*(?:\(?" + _QUOTED + rb"""(?![ \t]*[^;)\s])(?!\s+[^\w\s])|["'/(\x80-\xff])"""
+)
+_REQUIRE = rb"require(?:\(" + _QUOTED + rb"\)|\b(?!" + PROSE + rb"))"
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"(){}"))
 
 
@@ -40,17 +42,23 @@ class Modules:
         self._importers: dict[str, list[str]] = {}
         self._kept: dict[Import, bool | None] = {}
         self.notable = self._survey()
+        self.may_use_pi = self._leading_to_words(known.PI_METHODS)
+        self._may_reload = self._leading_to_words({"reload"})
+        self.notable.update(filter(self.seeds, self.sources))
         if sum(len(source.data) for source in self.sources.values()) <= PARSE_ALL_BYTES:
             self.notable = set(self.sources)
-        self.may_use_pi = self.leading_to(
-            path
-            for path, source in self.sources.items()
-            if path in self.notable or not PI_METHODS.isdisjoint(source.words)
-        )
+
+    def seeds(self, path: str) -> set[str]:
+        """The words of a module at which tracing starts."""
+        words = self.sources[path].words
+        found = words & known.PLAIN_SEEDS
+        if path in self.may_use_pi:
+            found |= words & known.PI_SEEDS
+        return found | words & known.RELOAD_SEEDS if path in self._may_reload else found
 
     def outline(self, path: str) -> Outline:
         if path not in self.outlines:
-            self.outlines[path] = Outline(self._source(path))
+            self.outlines[path] = Outline(self.source(path))
         return self.outlines[path]
 
     def target(self, item: Import, importer: str) -> Target:
@@ -78,15 +86,22 @@ class Modules:
             pending += new
         return found
 
+    def importers(self, path: str) -> list[str]:
+        return sorted(self.reached(self.entries, set(self._importers.get(path, ()))))
+
     def reached(self, starts: list[str], wanted: set[str], at_load: bool = False) -> set[str]:
         """Which of the wanted modules Pi can come to run from these, or must if `at_load`."""
+        return set(self.walk(starts, wanted, at_load))
+
+    def walk(self, starts: list[str], wanted: set[str], at_load: bool = False) -> Iterator[str]:
+        """The same modules one by one, each while its syntax tree is still at hand."""
         on_the_way = self.leading_to(wanted)
         queue = [path for path in starts if path in on_the_way]
         found, missing = set(queue), wanted.difference(queue)
         for path in queue:
-            if not missing:
-                break
-            for item in self.outline(path).imports:
+            if path in wanted:
+                yield path
+            for item in self.outline(path).imports if missing else ():
                 kind, target = self.target(item, path)
                 if kind != "code" or target not in on_the_way or target in found:
                     continue
@@ -98,23 +113,26 @@ class Modules:
                     found.add(target)
                     missing.discard(target)
                     queue.append(target)
-        return wanted - missing
 
-    def _source(self, path: str) -> Source:
+    def source(self, path: str) -> Source:
         if path not in self.sources:
             self.sources[path] = Source(path, self._tree.read(path), self._budget)
         return self.sources[path]
 
+    def _leading_to_words(self, words: Set[str]) -> set[str]:
+        sources = self.sources.values()
+        return self.leading_to(each.path for each in sources if not each.words.isdisjoint(words))
+
     def _survey(self) -> set[str]:
-        """Search every module that may be reachable, for those that could hold a finding."""
+        """Search every module that may be reachable, for those whose imports could be findings."""
         notable, queue = set(self.entries), list(self.entries)
         for path in queue:
-            source = self._source(path)
+            source = self.source(path)
             specifiers: Iterable[str | None] | None = _plain_specifiers(source)
             if specifiers is None:
                 specifiers = [item.specifier for item in self.outline(path).imports]
                 notable.add(path)
-            elif any(seeds_in(source)) or _looks_odd(source.data):
+            elif _looks_odd(source.data):
                 notable.add(path)
             for specifier in filter(None, specifiers):
                 kind, name = target = self.resolve(specifier, path)
@@ -127,16 +145,10 @@ class Modules:
         return notable
 
 
-def seeds_in(source: Source) -> Iterator[str]:
-    """The words of a module at which tracing starts."""
-    words = source.words
-    return (word for word in words if word in SEEDS and not SEEDS[word].isdisjoint(words))
-
-
 def module_value(target: Target) -> str | None:
     """What the vocabulary calls a module that grants capabilities."""
     kind, name = target
-    if kind == "node" and (root := name.removesuffix("/promises")) in (*MODULES, "process"):
+    if kind == "node" and (root := name.removesuffix("/promises")) in (*known.MODULES, "process"):
         return root
     return "agent" if kind == "pi" and name in PI_ITSELF else None
 
@@ -148,7 +160,7 @@ def is_notable(target: Target) -> bool:
         return not name.endswith(".json")
     if kind == "node":
         return module_value(target) is not None
-    return kind == "missing" or (kind == "dependency" and package_of(name) in RAW_PACKAGES)
+    return kind == "missing" or (kind == "dependency" and package_of(name) in known.RAW_PACKAGES)
 
 
 def _plain_specifiers(source: Source) -> list[str] | None:

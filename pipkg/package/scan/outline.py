@@ -13,6 +13,7 @@ Span = tuple[int, int]
 
 # An escape that spells a letter, as in `\u0065val`.
 ESCAPED_LETTER = rb"\\u(?:00|\{0*)[4-7][0-9a-fA-F]"
+_IMPORT_CALL = re.compile(rb"import\s*[(/]")
 _UNCONDITIONAL = word_set(
     "expression_statement lexical_declaration variable_declaration variable_declarator "
     "export_statement await_expression parenthesized_expression as_expression member_expression "
@@ -80,10 +81,6 @@ class Outline:
             and not is_in_type(code)
         )
 
-    def references(self, name: Code) -> Iterator[Code]:
-        binding, positions = self.mentions(name)
-        return (code for code in map(self.source.at, positions) if self.refers_to(code, binding))
-
     def is_kept(self, item: Import) -> bool | None:
         """Whether TypeScript's transform keeps the import; None if a parse error leaves doubt."""
         if item.kind != "import" or not item.names or not self.source.is_typescript:
@@ -105,11 +102,11 @@ class Outline:
                 )
             if statement.type == "import_statement":
                 self._read_import(statement)
-                continue
-            for name in (*hoisted_from(statement), *declared_by(statement)):
-                self.bindings[name.text] = name.start
-            if statement.type == "export_statement":
+            elif statement.type == "export_statement":
                 self._read_export(statement)
+            elif statement.type != "comment":
+                for name in (*hoisted_from(statement), *declared_by(statement)):
+                    self.bindings[name.text] = name.start
         if statements:
             start, end = min(statements[0].start, statements[-1].start), statements[-1].end
             self._read_calls(start, end)
@@ -148,14 +145,23 @@ class Outline:
             self.imports.append(item)
 
     def _read_export(self, statement: Code) -> None:
-        if re.match(rb"export\s+type\b", self.source.data[statement.start : statement.start + 40]):
+        if declaration := statement.field("declaration"):
+            names = {name.text: (name.start, name.end) for name in declared_by(declaration)}
+            self.bindings.update((text, start) for text, (start, _) in names.items())
+            is_default = (
+                statement.has_token("default") and declaration.type != "interface_declaration"
+            )
+            self.exports |= (
+                {"default": (declaration.start, declaration.end)} if is_default else names
+            )
             return
-        declaration, children = statement.field("declaration"), statement.children
-        if children and (statement.has_token("default") or statement.has_token("=")):
-            value = declaration or statement.field("value") or children[0]
+        children = statement.children
+        if not children or re.match(r"export\s+type\b", statement.text):
+            return
+        if statement.has_token("default") or statement.has_token("="):
+            value = statement.field("value") or children[0]
             self.exports["default"] = value.start, value.end
-        elif declaration:
-            self.exports.update((n.text, (n.start, n.end)) for n in declared_by(statement))
+            return
         listed = [each for c in children if c.type == "export_clause" for each in c.children]
         kept = {
             (each.field_text("alias") or each.field_text("name")).strip("'\""): name
@@ -174,10 +180,7 @@ class Outline:
 
     def _read_calls(self, start: int, end: int) -> None:
         source = self.source
-        callees = [
-            source.at(start + match.start())
-            for match in re.finditer(rb"import\s*[(/]", source.data[start:end])
-        ]
+        callees = [source.at(m.start()) for m in _IMPORT_CALL.finditer(source.data, start, end)]
         callees = [code.parent if not code.node.is_named else code for code in callees]
         callees = [code for code in callees if code.type == "import" and not is_in_type(code)]
         if "createRequire" in source.words:

@@ -13,8 +13,9 @@ _OPAQUE = ("pi", "process", "Bun", *known.GLOBAL_OBJECTS)
 
 
 class Recorder:
-    def __init__(self, values: Values) -> None:
+    def __init__(self, values: Values, nearby: Values) -> None:
         self._values = values
+        self._nearby = nearby
         self.registrations: set[tuple[str, int, RegistrationKind, str | None]] = set()
         self.uses: set[Use] = set()
         self.terminal_calls: set[TerminalCall] = set()
@@ -27,7 +28,9 @@ class Recorder:
         arguments = call.arguments if call else []
         if call:
             self.calls.add((value, path, call.start, call.end))
-            if call.callee != code and call.callee_name == "call":
+            if code in arguments:
+                arguments = [code]
+            elif call.callee != code and call.callee_name == "call":
                 arguments = arguments[1:]
         if kind := known.REGISTRATIONS.get(value):
             self.registrations.update((path, line, kind, n) for n in self._names(kind, arguments))
@@ -72,7 +75,7 @@ class Recorder:
         if root != "fs" or not member or name in known.FS_COPIERS:
             return known.MEMBERS.get(value) or known.MODULES.get(root, ())
         if name == "open":
-            flags = self._values.strings(arguments[1]) if len(arguments) > 1 else ["r"]
+            flags = self._nearby.strings(arguments[1]) if len(arguments) > 1 else ["r"]
             if set(flags) <= {"w", "wx", "a", "ax"}:
                 return ("fs-write",)
             return ("fs-read",) if called and flags == ["r"] else known.MODULES["fs"]
@@ -81,7 +84,7 @@ class Recorder:
     def _targets(self, value: str, capability: str, arguments: list[Code]) -> set[str | None]:
         if not arguments or capability in ("env", "eval") or value.startswith("agent."):
             return {None}
-        strings, first = self._values.strings, arguments[0]
+        strings, first = self._nearby.strings, arguments[0]
         if value == "pi.registerMcpServer":
             texts = strings(arguments[-1], "command" if capability == "exec" else "url")
         elif capability == "fs-write" and value[3:].removesuffix("Sync") in known.FS_COPIERS:

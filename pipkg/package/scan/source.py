@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -14,36 +15,64 @@ from pipkg.package.scan.vocabulary import WORDS
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
-SCAN_SECONDS = 2.2
+SCAN_SECONDS = 2.4
+# Each module that is read to its end earns more, so that only code that resists the scan runs out.
+SECONDS_PER_BYTE = 1e-6
 PARSE_SECONDS = 0.8
 # A syntax tree takes 30 times its source or more, so a large file is parsed in parts, cut between
 # top-level statements, and only the latest trees are kept.
 PART_BYTES = 192 * 1024
-MAX_STATEMENT_BYTES = 1024**2
-KEPT_BYTES = 768 * 1024
+# A part grows to hold one long statement, for as long as it has no more punctuation than this.
+MAX_PUNCTUATION = 120_000
+KEPT_BYTES = 1024 * 1024
 _READ_BYTES = 2048
 
 _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$"
 _ONLY_NAMES = bytes(byte if byte in _NAME_BYTES else 32 for byte in range(256))
+_NOT_PUNCTUATION = _NAME_BYTES + b" \t\r\n"
 _WORDS = frozenset(word.encode() for word in WORDS)
+# What cannot follow a name in code: another word, unless that is an operator.
+PROSE = rb" (?!(?:in|of|instanceof|as|satisfies)\b)[A-Za-z]"
+_NOT_A_NAME = re.compile(rb"[\w$]|" + PROSE)
 _TEXT = ("comment", "string_fragment", "regex_pattern", "jsx_text", "hash_bang_line")
+
+
+class Clock:
+    """Counts this thread's processor time, so that a busy machine changes no result.
+
+    Asking for that time is a system call that gives up the processor, so it is asked for only
+    when the wall clock says that the limit could have been reached.
+    """
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._started: float | None = None
+        self._look_at = time.monotonic() + 0.02
+
+    def extend(self, seconds: float) -> None:
+        self._seconds += seconds
+
+    def has_run_out(self) -> bool:
+        if (now := time.monotonic()) < self._look_at:
+            return False
+        used = time.thread_time()
+        self._started = self._started or used
+        left = self._started + self._seconds - used
+        self._look_at = now + left
+        return left <= 0
 
 
 class Budget:
     """The processor time and the syntax trees of one scan."""
 
     def __init__(self) -> None:
-        self.deadline = time.thread_time() + SCAN_SECONDS
-        self._ticks = 0
+        self.clock = Clock(SCAN_SECONDS)
         self._roots: dict[tuple[str, int], tuple[Node, int]] = {}
         self._kept_bytes = 0
 
     def tick(self) -> None:
-        if not self._ticks:
-            if time.thread_time() > self.deadline:
-                raise Unreadable("was not finished within the scan's time limit")
-            self._ticks = 16
-        self._ticks -= 1
+        if self.clock.has_run_out():
+            raise Unreadable("was not finished within the scan's time limit")
 
     def recall(self, key: tuple[str, int]) -> Node | None:
         if kept := self._roots.pop(key, None):
@@ -60,7 +89,7 @@ class Budget:
 
 
 class Source:
-    """`words` are those of the scan's vocabulary that occur anywhere, in comments too."""
+    """`words` are those of the scan's vocabulary that may occur in it as code."""
 
     def __init__(self, path: str, data: bytes, budget: Budget) -> None:
         self.path = path
@@ -70,7 +99,9 @@ class Source:
         self.words: set[str] = set()
         for start in range(0, len(data), PART_BYTES):
             names = data[start : start + PART_BYTES + 64].translate(_ONLY_NAMES).split()
-            self.words.update(map(bytes.decode, _WORDS.intersection(names)))
+            self.words.update(
+                w.decode() for w in _WORDS.intersection(names) if _may_be_code(w, data)
+            )
         # The names that each inner scope declares, by its span.
         self.scopes: dict[tuple[int, int], dict[str, int]] = {}
         # Where each part starts, and last, where parsing has got to.
@@ -79,8 +110,7 @@ class Source:
     def parts(self) -> Iterator[list[Code]]:
         """Parse the file for the first time, giving each part's top-level statements."""
         while (start := self._cuts[-1]) < len(self.data):
-            for size in (PART_BYTES, 3 * PART_BYTES, MAX_STATEMENT_BYTES):
-                end = min(start + size, len(self.data))
+            for end in self._ends(start):
                 root = self._parse(start, end)
                 statements = root.children
                 if end == len(self.data) or (statements := _whole(statements)):
@@ -94,16 +124,25 @@ class Source:
                 statements = [*statements, root]
             yield [Code(self, node) for node in statements]
 
+    def _ends(self, start: int) -> Iterator[int]:
+        end = min(start + PART_BYTES, len(self.data))
+        yield end
+        while end < len(self.data):
+            end = min(2 * end - start, len(self.data))
+            if len(self.data[start:end].translate(None, _NOT_PUNCTUATION)) > MAX_PUNCTUATION:
+                return
+            yield end
+
     @property
     def parsed_bytes(self) -> int:
         return self._cuts[-1]
 
-    def part_at(self, position: int) -> int:
-        return min(bisect_right(self._cuts, position), len(self._cuts) - 1) - 1
+    def part_around(self, position: int) -> tuple[int, int]:
+        part = bisect_right(self._cuts, position, hi=len(self._cuts) - 1)
+        return self._cuts[part - 1], self._cuts[part]
 
     def root_at(self, position: int) -> Node:
-        part = self.part_at(position)
-        start, end = self._cuts[part : part + 2]
+        start, end = self.part_around(position)
         root = self.budget.recall((self.path, start))
         if not root:
             root = self._parse(start, end)
@@ -144,13 +183,12 @@ class Source:
 
         self.budget.tick()
         self.budget.make_room(end - start)
-        deadline = min(self.budget.deadline, time.thread_time() + PARSE_SECONDS)
-        data, late = self.data, False
+        data, clock, late = self.data, Clock(PARSE_SECONDS), False
 
         # Ending the input early is what stops a parse that has run away.
         def read(offset: int, _point: object) -> bytes:
             nonlocal late
-            late = late or time.thread_time() > deadline
+            late = late or clock.has_run_out() or self.budget.clock.has_run_out()
             return b"" if late else data[offset : min(offset + _READ_BYTES, end)]
 
         row = self.line_at(start) - 1
@@ -160,6 +198,17 @@ class Source:
         if late or not tree:
             raise Unreadable("took too long to parse")
         return tree.root_node
+
+
+def _may_be_code(word: bytes, data: bytes) -> bool:
+    end = 0
+    for _ in range(100):
+        if (start := data.find(word, end)) < 0:
+            return False
+        end = start + len(word)
+        if word == b"var" or not _NOT_A_NAME.match(data, end):
+            break
+    return True
 
 
 def _whole(nodes: list[Node]) -> list[Node]:

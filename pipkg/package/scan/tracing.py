@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from pipkg.package.scan import vocabulary as known
-from pipkg.package.scan.modules import Modules, module_value, seeds_in
+from pipkg.package.scan.modules import Modules, module_value
 from pipkg.package.scan.seeds import seed_at
 from pipkg.package.scan.source import Source
 from pipkg.package.scan.syntax import CALLS, CLASSES, FUNCTIONS, MEMBERS, WRAPPERS, Code, Unreadable
@@ -29,6 +29,7 @@ class Tracer:
     def __init__(self, modules: Modules, values: Values, listener: Listener) -> None:
         self._modules = modules
         self._values = values
+        self._nearby = Values(modules, nearby=True)
         self._listener = listener
         self._pending: dict[tuple[str, int], list[Callable[[], None]]] = {}
         self._seen: set[tuple[str, int, int, str]] = set()
@@ -36,7 +37,8 @@ class Tracer:
     def trace(self, path: str) -> None:
         self._pending[path, 0] = [lambda: self._start(path)]
         while self._pending:
-            key = min(self._pending)
+            # A bundle's own code comes last, and matters most if time runs out.
+            key = max(self._pending)
             jobs = self._pending[key]
             while jobs:
                 try:
@@ -48,13 +50,13 @@ class Tracer:
 
     def _later(self, source: Source, start: int, end: int, job: Callable[[Code], None]) -> None:
         if start < source.parsed_bytes:
-            jobs = self._pending.setdefault((source.path, source.part_at(start)), [])
+            jobs = self._pending.setdefault((source.path, source.part_around(start)[0]), [])
             jobs.append(lambda: job(source.at(start, end)))
 
     def _start(self, path: str) -> None:
         outline = self._modules.outline(path)
         source = outline.source
-        for word in sorted(seeds_in(source)):
+        for word in sorted(self._modules.seeds(path)):
             for position in source.positions(word):
                 self._later(source, position, 0, self._plant)
         for item in outline.imports:
@@ -83,7 +85,7 @@ class Tracer:
 
     def _plant(self, word: Code) -> None:
         outline = self._modules.outline(word.source.path)
-        if seed := seed_at(word, outline, self._values):
+        if seed := seed_at(word, outline, self._nearby):
             code, value = seed
             if value in ("renderCall", "renderResult"):
                 self._listener(value, code, None)
@@ -132,7 +134,7 @@ class Tracer:
         return None
 
     def _computed_key(self, member: Code) -> str | None:
-        keys = self._values.of(member.field("index"))
+        keys = self._nearby.of(member.field("index"))
         return keys[0].literal if len(keys) == 1 and keys[0] else None
 
     def _hand_over(self, code: Code, holder: Code, value: str) -> None:
@@ -146,6 +148,8 @@ class Tracer:
         if value in _PI_OBJECTS:
             if holder.type == "arguments":
                 self._pass(self._callees(holder.parent), holder.children.index(code), value)
+                if value == "pi":
+                    self._tools_passed(holder.parent)
             elif holder.type == "pair":
                 target = holder.field("key")
             elif code.type == "shorthand_property_identifier":
@@ -158,6 +162,13 @@ class Tracer:
         elif value == "process.env" and holder.type in _TESTS:
             self._listener(value, code, None)
         return self._bind(target, value) if target else None
+
+    def _tools_passed(self, call: Code) -> None:
+        """A helper such as `registerMyTool(pi, tool)` may keep the tool where no trace follows."""
+        if call.callee_name.startswith("register") and call.callee_name.endswith("Tool"):
+            for argument in call.arguments:
+                if any(self._values.of(argument, "execute")):
+                    self._listener("pi.registerTool", argument, call)
 
     def _callees(self, call: Code) -> list[Code | None]:
         """What a call may run, unless that is in a module with no use for Pi's objects."""

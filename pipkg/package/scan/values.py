@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from pipkg.package.scan.modules import Modules
 from pipkg.package.scan.outline import Import
+from pipkg.package.scan.source import Source
 from pipkg.package.scan.syntax import CLASSES, FUNCTIONS, MEMBERS, NAMES, Code
 
 # What is still to be done to a value: read a property, take any element, or call it.
@@ -15,32 +16,56 @@ ELEMENT = "[]"
 HOLE = "\0"
 MAX_CHOICES = 64
 _MAX_STEPS = 600
+_NEARBY_STEPS = 24
+_SMALL_MODULE_BYTES = 16 * 1024
 _MAX_DEPTH = 40
 _PASS_THROUGH = ("defineTool", "freeze", "URL", "Request", "String")
 _ITERATORS = ("forEach", "map", "flatMap")
 
 
 class Values:
-    """Answers are nodes that cannot be reduced further; None stands for one that is unknown."""
+    """Answers are nodes that cannot be reduced further; None stands for one that is unknown.
 
-    def __init__(self, modules: Modules) -> None:
+    A `nearby` search suits questions that are asked thousands of times: it is shorter, and leaves
+    the part where it starts only for small modules.
+    """
+
+    def __init__(self, modules: Modules, nearby: bool = False) -> None:
         self._modules = modules
+        self._nearby = nearby
+        self._home = "", 0, 0
         self._steps = self._depth = 0
         # The call through which each function that is being read was entered.
         self._calls: dict[tuple[str, int], Code] = {}
 
     def of(self, code: Code | None, *steps: str) -> list[Code | None]:
-        self._steps = 0
+        self._begin(code)
         return self._reduce(code, steps)
 
     def exported(self, path: str, name: str) -> list[Code | None]:
-        self._steps = 0
+        self._begin(None)
         return self._export(path, (name,))
 
     def strings(self, code: Code | None, *steps: str) -> list[str]:
         """Each text that the expression can have, with a HOLE for every computed part."""
-        self._steps = 0
+        self._begin(code)
         return self._texts(code, steps, 0)
+
+    def _begin(self, code: Code | None) -> None:
+        self._steps = _MAX_STEPS - _NEARBY_STEPS if self._nearby else 0
+        if code and self._nearby:
+            self._home = code.source.path, *code.source.part_around(code.start)
+
+    def _is_far(self, source: Source, position: int) -> bool:
+        path, start, end = self._home
+        at_home = source.path == path and start <= position < end
+        return self._nearby and not at_home and len(source.data) > _SMALL_MODULE_BYTES
+
+    def _references(self, name: Code) -> Iterator[Code]:
+        outline = self._modules.outline(name.source.path)
+        binding, positions = outline.mentions(name)
+        near = (at for at in positions if not self._is_far(name.source, at))
+        return (code for code in map(name.source.at, near) if outline.refers_to(code, binding))
 
     def _texts(self, code: Code | None, steps: Steps, depth: int) -> list[str]:
         found = self._reduce(code, steps) if depth < 12 else [None]
@@ -62,14 +87,15 @@ class Values:
             pieces = [self._texts(piece, (), depth) for piece in code.children]
         elif re.fullmatch(r"(\w*path\w*\.)?(join|resolve)", code.field_text("function")[:40]):
             glue, pieces = "/", [self._texts(piece, (), depth) for piece in code.arguments]
+            pieces = [[text or HOLE for text in piece] for piece in pieces]
         elif code.callee_name == "homedir":
             return ["~"]
         elif tool := re.fullmatch("create([A-Z][a-z]+)Tool(Definition)?", code.callee_name):
             return [tool[1].lower()]
         else:
             return [HOLE]
-        choices = itertools.islice(itertools.product(*pieces), MAX_CHOICES)
-        return [text if len(text) < 4096 else HOLE for text in map(glue.join, choices)]
+        texts = map(glue.join, itertools.islice(itertools.product(*pieces), MAX_CHOICES))
+        return [text if len(text) < 4096 else HOLE for text in texts]
 
     def _reduce(self, code: Code | None, steps: Steps) -> list[Code | None]:
         self._steps += 1
@@ -173,6 +199,8 @@ class Values:
             return self._imported(
                 item, source.path, steps if original == "*" else (original, *steps)
             )
+        if self._is_far(source, binding):
+            return [None]
         declared = source.at(binding)
         holder = declared.parent
         if holder.field("name") == declared and holder.type != "variable_declarator":
@@ -180,7 +208,7 @@ class Values:
         if holder.type == "variable_declarator" and (
             not holder.field("value") or holder.parent.has_token("let")
         ):
-            writes = [each.parent for each in outline.references(declared) if _is_assigned(each)]
+            writes = [each.parent for each in self._references(declared) if _is_assigned(each)]
             if len(writes) == 1 and not holder.field("value"):
                 return self._reduce(writes[0].field("right"), steps)
             if writes:
@@ -210,7 +238,7 @@ class Values:
         return [None]
 
     def _argument(self, function: Code, index: int, steps: Steps) -> list[Code | None]:
-        """What a parameter receives, from the call in hand or else from those in its module."""
+        """What a parameter receives, from the call in hand or else from every call of it."""
         holder = function.parent
         if call := self._calls.get((function.source.path, function.start)):
             calls = [call]
@@ -221,15 +249,30 @@ class Values:
             name = (holder if holder.type == "variable_declarator" else function).field("name")
             if not name or name.type != "identifier":
                 return [None]
-            references = self._modules.outline(name.source.path).references(name)
-            limited = itertools.islice(references, MAX_CHOICES)
+            mentions = itertools.chain(self._references(name), self._uses_elsewhere(name))
+            limited = itertools.islice(mentions, MAX_CHOICES)
             calls = [each.parent for each in limited if each.parent.callee == each]
         given = [call.arguments[index] for call in calls if index < len(call.arguments)]
         return self._each(given, steps) if given else [None]
 
+    def _uses_elsewhere(self, name: Code) -> Iterator[Code]:
+        """The mentions of an exported function in the modules that import it."""
+        path, modules = name.source.path, self._modules
+        if self._nearby or name.text not in modules.outline(path).exports:
+            return
+        for importer in modules.importers(path):
+            outline = modules.outline(importer)
+            for local, item in outline.imported.items():
+                if item.names[local] == name.text and modules.target(item, importer)[1] == path:
+                    yield from self._references(outline.source.at(outline.bindings[local]))
+
     def _imported(self, item: Import, importer: str, steps: Steps) -> list[Code | None]:
         kind, path = self._modules.target(item, importer)
-        return self._export(path, steps) if kind == "code" else [None]
+        return (
+            self._export(path, steps)
+            if kind == "code" and not self._is_far(self._modules.source(path), -1)
+            else [None]
+        )
 
     def _export(self, path: str, steps: Steps) -> list[Code | None]:
         self._steps += 1

@@ -124,14 +124,11 @@ MEMBERS: dict[str, tuple[Capability, ...]] = {
 AGENT_WORDS = frozenset(name[6:] for name in MEMBERS if name.startswith("agent."))
 GLOBAL_OBJECTS = ("globalThis", "global")
 GLOBALS = frozenset(name.partition(".")[0] for name in MEMBERS) - {"pi", "agent"}
-# Where tracing starts, each with the words of which one must be in the module as well.
-SEEDS: dict[str, frozenset[str]] = {
-    **{
-        word: frozenset([word])
-        for word in (*GLOBALS, *GLOBAL_OBJECTS, *REGISTER_METHODS, *AGENT_WORDS)
-    },
-    **{word: frozenset([word]) for word in ("renderCall", "renderResult", "setRawMode")},
-    **dict.fromkeys(("pi", "ui", *TYPE_NAMES), PI_METHODS),
-    **dict.fromkeys(("ctx", "handler"), frozenset(["reload"])),
-}
+# The words at which tracing starts. Those for Pi's objects matter only where a method can follow.
+PLAIN_SEEDS = GLOBALS.union(
+    GLOBAL_OBJECTS, REGISTER_METHODS, AGENT_WORDS, ("renderCall", "renderResult", "setRawMode")
+)
+PI_SEEDS = frozenset(["pi", "ui", *TYPE_NAMES])
+RELOAD_SEEDS = frozenset(["ctx", "handler"])
+SEEDS = PLAIN_SEEDS | PI_SEEDS | RELOAD_SEEDS
 WORDS = frozenset([*SEEDS, *PI_METHODS, "require", "__require", "createRequire", "var"])

@@ -1,0 +1,125 @@
+"""Skipping modules and parsing in parts change no result, and no input overwhelms the scan."""
+
+import random
+import subprocess
+import sys
+
+import pytest
+
+from bench import workloads
+from bench.scan_accuracy import example_trees
+from pipkg.base.concurrency import each
+from pipkg.package.inspection import inspect_tree
+from pipkg.package.scan import modules, source, values
+
+FACTORY = 'export default function (pi) { pi.registerCommand("a", {}) }\n'
+STATEMENTS = [
+    "// We process what we require from others, on import",
+    "export const a = process /* */ .env.A",
+    "export const b = process as any; b.env.B",
+    "const c = fetch\nc('https://a.test')",
+    'import { rm } from /* */ "fs"; rm("/a")',
+    'import { rm as unused } from "fs"',
+    'require ("child_process").exec("ls")',
+    'const load = require; load("net").connect(1, "a.test")',
+    'export const d = () => import("./m" + name)',
+    'import "\\x61bsent"',
+    'const e = "taken from \\"there\\""',
+    'export function f(pi) { pi.on("a", f) }',
+    'export function g(host) { host.exec("ls") }',
+    "export const h = (c) => c.ui.setTitle('a')",
+    *["export const plain = [1, 2].map((n) => n + 1)"] * 12,
+]
+IMPORTS = [
+    'import "./m#"',
+    'import "./m#"\n;[1].map(f)',
+    "import{g as g#}from'./m#.js'; export const use# = (x: ExtensionAPI) => g#(x)",
+    'import { T# } from "./m#"; let t#: T#',
+    '// import "./m#"',
+    'export * from\n"./m#"',
+    "export const lazy# = () => import(`./m#`)",
+    'export const later# = () => import("./m#")',
+    'require("./m#")',
+]
+
+
+def generated(seed):
+    chance = random.Random(seed)
+
+    def module():
+        imports = [chance.choice(IMPORTS).replace("#", str(n)) for n in chance.sample(range(12), 2)]
+        return ";\n".join([*imports, chance.choice(STATEMENTS)]) + ";\n"
+
+    return {f"m{n}.ts": module() for n in range(12)} | {"index.ts": module() + FACTORY}
+
+
+def test_the_first_pass_loses_nothing(inspect, monkeypatch):
+    def reports(parse_all_bytes):
+        monkeypatch.setattr(modules, "PARSE_ALL_BYTES", parse_all_bytes)
+        packages = [*map(generated, range(150)), workloads.typical()]
+        return [*map(inspect_tree, example_trees().values()), *map(inspect, packages)]
+
+    skipping = reports(0)
+    # Take every word for code and follow every real import, with no text search at all.
+    monkeypatch.setattr(source, "_may_be_code", lambda word, data: True)
+    monkeypatch.setattr(modules, "_plain_specifiers", lambda source: None)
+    assert skipping == reports(10**9)
+
+
+def test_modules_that_cannot_matter_are_not_parsed(inspect, monkeypatch):
+    parsed, parts = [], source.Source.parts
+    monkeypatch.setattr(
+        source.Source, "parts", lambda self: parsed.append(self.path) or parts(self)
+    )
+    plain = "// We process what we require here.\n" + "export const a = 1;\n" * 200
+    files = {f"m{n}.ts": f'import "./m{n + 1}";\n{plain}' for n in range(20)} | {"m20.ts": ""}
+    inspect(files | {"index.ts": 'import "./m0";\n' + FACTORY})
+    assert parsed == ["index.ts"]
+
+
+def test_parsing_in_parts_changes_nothing(monkeypatch):
+    trees = list(example_trees().values())
+    whole = list(map(inspect_tree, trees))
+    monkeypatch.setattr(source, "PART_BYTES", 700)
+    monkeypatch.setattr(source, "KEPT_BYTES", 1500)
+    monkeypatch.setattr(values, "_SMALL_MODULE_BYTES", 10**9)
+    assert each(inspect_tree, trees, workers=4) == whole
+
+
+def test_a_package_without_code_needs_no_parser():
+    code = (
+        "import sys; from pipkg.package.inspection import inspect_tree;"
+        "from pipkg.package.tree import File, Tree;"
+        "inspect_tree(Tree({'prompts/a.md': File.of(b'a')})); print('tree_sitter' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+PATHOLOGICAL = {
+    "nested": "(" * 20_000 + "process.env.A" + ")" * 20_000,
+    "unclosed": "[({" * 300_000,
+    "ambiguous": "a<" * 400_000,
+    "one statement": "x = [" + "1," * 2_000_000 + "]",
+    "noise": random.Random(1).randbytes(500_000).decode("latin-1"),
+}
+
+
+@pytest.mark.parametrize("kind", PATHOLOGICAL)
+def test_a_pathological_module_is_a_gap(inspect, kind):
+    report = inspect(
+        {"index.ts": 'import "./a";\n' + FACTORY, "a.ts": PATHOLOGICAL[kind] + "\neval(a)"}
+    )
+    assert {gap.path for gap in report.scan.gaps} == {"a.ts"}
+    assert report.scan.names("command") == ["a"]
+
+
+def test_damaged_code_never_crashes_the_scan(warnings):
+    chance = random.Random(1)
+    texts = [tree.read(path) for tree in example_trees().values() for path in tree.files]
+    texts = [text for text in texts if len(text) < 5000] + [generated(1)["index.ts"].encode()] * 20
+    for _ in range(400):
+        text = chance.choice(texts)
+        for _ in range(3):
+            at = chance.randrange(len(text) + 1)
+            text = text[:at] + chance.choice([b"", b"(", b"}", b"`", b"\xff"]) + text[at + 9 :]
+        assert all(advice.path == "index.ts" for advice in warnings(text))
