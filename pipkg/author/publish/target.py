@@ -1,0 +1,99 @@
+"""The registry that a change is meant for."""
+
+import os
+import re
+from contextlib import suppress
+from typing import Any
+
+from pipkg.author.publish.session import Session
+from pipkg.base.config import DEFAULT_REGISTRY, Config
+from pipkg.base.errors import NotFound, PipkgError, Unavailable
+from pipkg.base.formats import decode
+from pipkg.base.http import Http
+from pipkg.registry.changes import check_change
+from pipkg.registry.entry import check_entry, entry_path, format_entry, parse_entry
+from pipkg.registry.fields import check_fields
+from pipkg.registry.index import RegistryFacts, load_index, public_address
+
+PIWIN_REPOSITORY = "mimimaster/piwin-extensions"
+REPOSITORY_NAME_PATTERN = r"(?!\.\.?$)[A-Za-z0-9._-]{1,100}"
+_PIWIN_INDEXES = (DEFAULT_REGISTRY, "https://mimimaster.github.io/piwin-extensions/index.json")
+
+EntryData = dict[str, Any]
+
+
+def registry_facts(config: Config) -> RegistryFacts:
+    """piwin's index says nothing of itself, and only for it is anything assumed."""
+    if public_address(config.registry) in _PIWIN_INDEXES:
+        return RegistryFacts(repository=PIWIN_REPOSITORY)
+    if config.offline:
+        with suppress(Unavailable):
+            return load_index(config.registry, Http(config.cache, offline=True)).facts
+    # `search` trusts a recent copy, so it must not get one from just before the change.
+    return load_index(config.registry, Http(config.cache / "publish", offline=config.offline)).facts
+
+
+def registry_repository(facts: RegistryFacts) -> str:
+    chosen = os.environ.get("PIPKG_REGISTRY_REPO", "").strip()
+    name = chosen or facts.repository
+    hint = "Set PIPKG_REGISTRY_REPO to the registry's OWNER/REPO on GitHub."
+    if not name:
+        raise PipkgError("the registry's index names no repository for pull requests", hint)
+    if not re.fullmatch(f"[A-Za-z0-9_-]+/{REPOSITORY_NAME_PATTERN}", name):
+        origin = "PIPKG_REGISTRY_REPO" if chosen else "the repository in the registry's index"
+        raise PipkgError(f"{origin} is not of the form OWNER/REPO", hint)
+    if facts.private and name.lower() == PIWIN_REPOSITORY:
+        raise PipkgError(f"the registry is private, but {name} is piwin's public one", hint)
+    return name
+
+
+def refuse_problems(package_id: str, problems: list[str]) -> None:
+    if problems:
+        message = f"the registry would refuse this change to {package_id}"
+        raise PipkgError(message, "Nothing was sent. Correct that and try again.", problems)
+
+
+class Target:
+    """The registry's repository as it stands at its head, which is newer than any index."""
+
+    def __init__(self, session: Session, name: str, private: bool) -> None:
+        self.session = session
+        session.need_scope("to open a pull request", "repo" if private else "public_repo")
+        repository = session.repository(name)
+        head = repository and session.tip(repository)
+        if not repository or not head:
+            raise NotFound(
+                f"{session.login} can see no registry at {name} on GitHub",
+                "Check PIPKG_REGISTRY_REPO. A private one needs access, and the repo scope.",
+            )
+        if repository.archived:
+            raise PipkgError(f"the registry {name} is archived", "Ask its maintainers for another.")
+        self.repository, self.head = repository, head
+        self.private = private or repository.private
+
+    def entry(self, package_id: str) -> EntryData | None:
+        path = entry_path(package_id)
+        data = self.session.read(self.repository, path, self.head)
+        if data is None:
+            return None
+        try:
+            entry = parse_entry(decode(data, "the file"))
+            problems = list(check_fields(package_id, entry))
+        except PipkgError as error:
+            problems = [error.message]
+        if problems:
+            message = f"{path} in {self.repository.full_name} is not valid"
+            raise PipkgError(message, "Ask the registry's maintainers to mend it.", problems)
+        return entry
+
+    def check(self, package_id: str, before: EntryData | None, after: EntryData) -> None:
+        """Apply the rules that the registry's own job will."""
+        problems = check_entry(package_id, format_entry(after)) + check_change(
+            package_id,
+            before,
+            after,
+            self.session.login,
+            is_member=self.session.is_public_member,
+            entry_of=self.entry,
+        )
+        refuse_problems(package_id, problems)

@@ -1,0 +1,172 @@
+"""Files with no repository of their own: pipkg keeps one for them, a commit for each release."""
+
+import base64
+import hashlib
+from contextlib import suppress
+
+from msgspec import Struct
+
+from pipkg.author.publish.api import Refused
+from pipkg.author.publish.session import Commit, Done, Hashed, Repository, Session
+from pipkg.base.errors import PipkgError
+from pipkg.package.tree import File, Tree
+
+# piwin's site marks the repositories that it keeps in the same way, so either can carry on.
+MARK = "piwin-extension"
+_TOPICS = ("pi-package", MARK)
+_CREATION_PATIENCE_SECONDS = 20
+_MAX_DESCRIPTION_LENGTH = 350
+_OR_ANOTHER = "Publish from a checkout of it, or name another repository with --repo."
+
+# Each file's mode and blob hash, by path.
+Listing = dict[str, tuple[str, str]]
+
+
+class _Item(Struct):
+    path: str
+    mode: str
+    type: str
+    sha: str
+
+
+class _Items(Struct):
+    tree: list[_Item]
+
+
+def repository_name(package_name: str) -> str:
+    """The name that piwin's site would choose."""
+    if package_name.startswith("piwin"):
+        return package_name
+    return "piwin-" + package_name.removeprefix("pi-")
+
+
+class Upload:
+    """Making one only reads. `repository` is None until there is one."""
+
+    def __init__(self, session: Session, name: str, tree: Tree, private: bool) -> None:
+        self._session, self._api, self._tree, self._private = session, session.api, tree, private
+        self._wanted = {path: (_mode(file), _blob_hash(file)) for path, file in tree.files.items()}
+        self.repository = session.repository(name)
+        self.name = self.repository.full_name if self.repository else name
+        self._head: Commit | None = None
+        self._present: Listing = {}
+        if self.repository:
+            self._survey(self.repository, session.tip(self.repository))
+
+    @property
+    def commit(self) -> str | None:
+        """The commit that holds exactly these files, if it has been made."""
+        return self._head.sha if self._head and self._present == self._wanted else None
+
+    @property
+    def removed(self) -> list[str]:
+        return sorted(self._present.keys() - self._wanted.keys())
+
+    def is_at(self, commit: str) -> bool:
+        if not self.repository:
+            return False
+        tree = self._session.commit(self.repository, commit).tree.sha
+        return self._list(self.repository, tree) == self._wanted
+
+    def check(self) -> None:
+        """Refuse now whatever would stop the push, or make it a mistake."""
+        changed = (path for path in self._wanted if self._wanted[path] != self._present.get(path))
+        if any(path.startswith(".github/workflows/") for path in changed):
+            self._session.need_scope("to push .github/workflows", "workflow")
+        if not (repository := self.repository):
+            return
+        if repository.private != self._private:
+            theirs, ours = ("public", "private") if self._private else ("private", "public")
+            message = f"{self.name} is {theirs}, but the registry is {ours}"
+            raise PipkgError(message, "Name another repository with --repo.")
+        if repository.archived or not self._session.may_push(repository):
+            raise PipkgError(f"{self._session.login} cannot push to {self.name}", _OR_ANOTHER)
+        # A run that stopped straight after making it left only GitHub's first commit.
+        untouched = not (self._head and self._head.parents) and set(self._present) <= {"README.md"}
+        if MARK not in repository.topics and not untouched:
+            message = f"{self.name} was not made for uploads, so its files will not be replaced"
+            raise PipkgError(message, _OR_ANOTHER)
+
+    def push(self, message: str, description: str) -> str:
+        """Returns the commit."""
+        session = self._session
+        repository = self.repository = self.repository or self._create(description)
+        if not self._head:
+            self._survey(repository, session.wait_for_tip(repository, _CREATION_PATIENCE_SECONDS))
+            self.check()
+        assert self._head
+        if MARK not in repository.topics:
+            topics = list(dict.fromkeys([*repository.topics, *_TOPICS]))
+            self._api.send("PUT", f"{repository.path}/topics", Done, names=topics)
+        if self.commit:
+            return self.commit
+        tree = session.make_tree(repository, self._items(repository))
+        if self._list(repository, tree) != self._wanted:
+            hint = "Push them with git, and publish that checkout."
+            raise PipkgError(f"GitHub stored other files in {self.name} than were sent", hint)
+        commit = session.make_commit(repository, message, tree, self._head.sha)
+        session.move_branch(repository, repository.default_branch, commit, force=False)
+        return commit
+
+    def _survey(self, repository: Repository, tip: str | None) -> None:
+        if tip:
+            self._head = self._session.commit(repository, tip)
+            self._present = self._list(repository, self._head.tree.sha)
+
+    def _list(self, repository: Repository, tree: str) -> Listing:
+        items = self._api.get(f"{repository.path}/git/trees/{tree}", _Items, recursive="1").tree
+        return {item.path: (item.mode, item.sha) for item in items if item.type != "tree"}
+
+    def _create(self, description: str) -> Repository:
+        owner, name = self.name.split("/")
+        one_line = " ".join("".join(c if c.isprintable() else " " for c in description).split())
+        try:
+            return self._api.send(
+                "POST",
+                "/user/repos" if self._session.is_own(owner) else f"/orgs/{owner}/repos",
+                Repository,
+                name=name,
+                description=one_line[:_MAX_DESCRIPTION_LENGTH],
+                private=self._private,
+                # The API cannot write to a repository that has no commit.
+                auto_init=True,
+                has_wiki=False,
+                has_projects=False,
+            )
+        except Refused as refusal:
+            if refusal.status == 422 and (made := self._session.repository(self.name)):
+                return made
+            raise
+
+    def _items(self, repository: Repository) -> list[dict[str, str]]:
+        """Text travels inline, since GitHub allows only 80 writes a minute."""
+        stored = {sha for _, sha in self._present.values()}
+        items = []
+        for done, (path, (mode, sha)) in enumerate(self._wanted.items()):
+            self._session.progress.advance("Uploading", done, len(self._wanted))
+            data = self._tree.read(path)
+            if sha not in stored and (text := _as_text(data)):
+                items.append({"path": path, "mode": mode, "content": text})
+                continue
+            if sha not in stored:
+                blob = {"content": base64.b64encode(data).decode(), "encoding": "base64"}
+                stored.add(
+                    self._api.send("POST", f"{repository.path}/git/blobs", Hashed, **blob).sha
+                )
+            items.append({"path": path, "mode": mode, "sha": sha})
+        return items
+
+
+def _as_text(data: bytes) -> str | None:
+    with suppress(UnicodeDecodeError):
+        return None if b"\0" in data else data.decode()
+    return None
+
+
+def _mode(file: File) -> str:
+    return "100755" if file.executable else "100644"
+
+
+def _blob_hash(file: File) -> str:
+    data = file.read()
+    return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()

@@ -1,0 +1,132 @@
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from pipkg.author.publish.draft import Request
+from pipkg.author.publish.release import FUTURE_COMMIT, Release, plan_release
+from pipkg.base.config import load_config
+from pipkg.base.errors import PipkgError, UsageError
+from pipkg.base.text import byte_size, plural, some
+from pipkg.cli.console import console
+from pipkg.cli.findings import Row, show_rows
+from pipkg.cli.options import Args, Parser
+from pipkg.registry.entry import format_entry
+
+
+class Publication(Struct, frozen=True):
+    """Until its files are uploaded, a version's commit is forty zeros.
+
+    `pull_request` is null in a dry run, and for a version that is in the registry already.
+    """
+
+    id: str
+    entry: dict[str, Any]
+    files: list[str]
+    private: bool
+    pull_request: str | None
+
+
+SHAPE = Publication
+EXAMPLES = """
+pipkg publish
+pipkg publish --dry-run --offline --owner alice
+pipkg publish tool.ts --version 0.1.0 --license MIT
+pipkg publish packages/lint --owner acme
+"""
+
+
+def configure(parser: Parser) -> None:
+    add = parser.add_argument
+    add("path", nargs="?", default=".", metavar="DIR", help="or a .ts or .tgz file; default: .")
+    add("--owner", metavar="LOGIN", help="publish under this organisation or user")
+    add("--name", help="the name in the registry; default: package.json's")
+    add("--version", metavar="V", help="default: package.json's")
+    add("--license", metavar="SPDX", help="default: package.json's")
+    add("--fork-of", metavar="ID@VERSION", help="the package that this is a modified copy of")
+    add("--repo", metavar="NAME", help="the repository to upload files to")
+    add(
+        "--allow-secret",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="this file only seems to hold a secret",
+    )
+    parser.shared("yes", "dry_run", "offline")
+
+
+def run(args: Args) -> int:
+    if args.offline and not args.dry_run:
+        raise UsageError("nothing can be published offline", "Add --dry-run to see the entry.")
+    request = Request(
+        Path(args.path).expanduser(),
+        owner=args.owner,
+        name=args.name,
+        version=args.version,
+        license=args.license,
+        fork_of=args.fork_of,
+        repository=args.repo,
+        harmless=args.allow_secret,
+    )
+    release = plan_release(load_config(offline=args.offline), request, console, console.interactive)
+    entry, address = release.entry, None
+    if release.listed:
+        console.note(
+            f"{release.id} {release.version} is already in the registry, with these files."
+        )
+    else:
+        _show(release, writer_for(args))
+        if not args.dry_run:
+            where = "privately" if release.private else "for anyone to read"
+            ask(args, f"Publish {release.id} {release.version} {where}?")
+            entry, address = release.submit()
+            console.out(address)
+            console.note(f"Once that is merged: `pipkg install --registry {release.id}`.")
+    files = list(release.material.tree.files)
+    console.emit(Publication(release.id, entry, files, release.private, address))
+    return 0
+
+
+def writer_for(args: Args) -> Callable[..., None]:
+    """A preview is a dry run's data, and must be seen by whoever is asked to agree to it."""
+    return console.out if args.dry_run else console.say if args.yes else console.tell
+
+
+def ask(args: Args, question: str) -> None:
+    if not args.yes and not console.confirm(question):
+        hint = "" if console.interactive else "There is no terminal to ask on: pass -y to go ahead."
+        raise PipkgError("nothing was sent", hint)
+
+
+def _show(release: Release, write: Callable[..., None]) -> None:
+    tree = release.material.tree
+    write((f"{release.id} {release.version}", "bold"))
+    show_rows(write, _rows(release))
+    size = f"{plural(len(tree.files), 'file')}, {byte_size(tree.size)}"
+    write((f"{'Private' if release.private else 'Public'} files ({size})", "bold"))
+    for path, file in tree.files.items():
+        write("  ", path, (f"  {byte_size(file.size)}", "dim"))
+    write(("Entry", "bold"))
+    for line in format_entry(release.entry).split("\n")[:-1]:
+        write("  ", line.replace(FUTURE_COMMIT, "(made by the upload)"))
+
+
+def _rows(release: Release) -> Iterator[Row]:
+    visibility = "private" if release.private else "public"
+    repository, upload = release.entry["repository"], release.upload
+    if release.registry:
+        yield "registry", [f"{release.registry} ({visibility})"]
+    if checkout := release.material.checkout:
+        yield "source", [f"{repository} at {checkout.commit[:12]}, pushed already"]
+    elif upload and upload.repository:
+        yield "uploads to", [repository, (f" ({visibility})", "yellow")]
+    else:
+        yield "uploads to", [repository, (f" (a new {visibility} repository)", "yellow")]
+    if upload and upload.removed:
+        yield "removes there", [some(upload.removed, 20)]
+    if release.proposal:
+        yield "pull request", [release.proposal.title]
+    if release.proposal and (pull := release.proposal.pending):
+        same = pull.title == release.proposal.title
+        yield "updates" if same else "replaces", [f"{pull.title}: {pull.html_url}"]
