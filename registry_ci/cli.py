@@ -4,8 +4,7 @@ import sys
 from importlib import import_module
 
 from pipkg import __version__
-from pipkg.base.errors import Unavailable, UsageError
-from pipkg.base.text import did_you_mean
+from pipkg.base.errors import Unavailable
 from pipkg.cli.console import console
 from pipkg.cli.main import run_program
 from pipkg.cli.options import Parser
@@ -26,22 +25,11 @@ def run() -> None:
 
 def dispatch(words: list[str]) -> int:
     console.json = "--json" in words
-    name = next((word for word in words if not word.startswith("-")), None)
-    if name is None:
-        if "--version" in words or "-V" in words:
-            print(f"registry-ci {__version__}")
-            return 0
-        asked = "--help" in words or "-h" in words
-        print(_overview(), file=sys.stdout if asked else sys.stderr)
-        return 0 if asked else 2
-    if name not in COMMANDS:
-        hint = did_you_mean(name, COMMANDS) + "See `registry-ci --help`."
-        raise UsageError(f"`{name}` is not a registry-ci command", hint)
-    words.remove(name)
+    name = _chosen_command(words[:1])
     module = import_module(f"registry_ci.commands.{name}")
     parser = Parser(f"registry-ci {name}", COMMANDS[name] + ".", module.EXAMPLES)
     module.configure(parser)
-    args = parser.parse_intermixed_args(words)
+    args = parser.parse_intermixed_args(words[1:])
     console.quiet, console.verbose = args.quiet, args.verbose
     try:
         return int(module.run(args))
@@ -53,13 +41,13 @@ def dispatch(words: list[str]) -> int:
         return UNDECIDED
 
 
-def _overview() -> str:
-    return "\n".join(
-        [
-            "Run a registry of Pi packages from a GitHub repository.",
-            "\nusage: registry-ci COMMAND [OPTIONS]\n",
-            *(f"  {name:<10}{text}" for name, text in COMMANDS.items()),
-            "\nExit status: 0 done or passed, 1 refused, 2 misuse, 3 could not decide.",
-            "`registry-ci COMMAND --help` shows a command's options.",
-        ]
+def _chosen_command(words: list[str]) -> str:
+    listing = "".join(f"  {name:<10}{text}\n" for name, text in COMMANDS.items())
+    parser = Parser(
+        "registry-ci",
+        f"Run a registry of Pi packages from a GitHub repository.\n\n{listing}\n"
+        "Exit status: 0 done or passed, 1 refused, 2 misuse, 3 could not decide.",
     )
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="each has a --help")
+    parser.add_argument("-V", "--version", action="version", version=f"registry-ci {__version__}")
+    return str(parser.parse_args(words).command)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pipkg.base.text import some
-from pipkg.package.advice import advise
+from pipkg.package.advice.files import advise_on_files
 from pipkg.package.manifest import read_manifest
 from pipkg.registry.backend import artifact_of
 from pipkg.registry.changes import owners_of
@@ -54,11 +54,23 @@ def flag_source(version: str, entry: dict[str, Any], found: Survey) -> Flags:
         actual = hashlib.sha256(program).hexdigest(), len(program)
         if actual != (artifact["sha256"], artifact["byteSize"]):
             yield "backend", f"{artifact['entrypoint']} lacks the digest or size in piwin.json"
+    yield from _flag_unread(found)
+
+
+def _flag_unread(found: Survey) -> Flags:
+    """Whatever the list of capabilities does not speak for."""
     if not found.facts.kinds:
         yield "no-resources", "Pi would load nothing from it, so pipkg will not install it"
     if gaps := found.report.scan.gaps:
         yield "partly-scanned", some((f"{gap.path}: {gap.reason}" for gap in gaps), 3)
-    for advice in advise(found.tree, found.report):
+    for phrase in found.report.scan.not_covered:
+        yield "not-scanned", f"the scan does not cover its {phrase}"
+    if "index.ts" in found.tree.files and "index.ts" not in found.report.resources.extensions:
+        yield "not-scanned", "piwin starts from index.ts, but Pi and the scan do not"
+    if "binding.gyp" in found.tree.files:
+        yield "native-build", "npm would take binding.gyp for an install script"
+    # Unlike `advise`, this ignores the comments with which an author silences a warning.
+    for advice in advise_on_files(found.tree, found.report):
         where = f"{advice.path}:{advice.line}" if advice.line else advice.path
         yield advice.rule, f"{where}: {advice.message}"
 

@@ -22,7 +22,7 @@ _ESCAPES = rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
 _CHECK_SETTING = "Check that PIPKG_REGISTRY names a registry's index.json."
 
 
-class VersionFacts(Struct, frozen=True, omit_defaults=True):
+class VersionFacts(Struct, frozen=True, gc=False, omit_defaults=True):
     """What the registry's build found in a version's source."""
 
     digest: str | None = None
@@ -31,7 +31,7 @@ class VersionFacts(Struct, frozen=True, omit_defaults=True):
     kinds: list[str] = []
 
 
-class ListedVersion(Struct, frozen=True, rename="camel", omit_defaults=True):
+class ListedVersion(Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
     version: str
     commit: str
     published_at: Any = None
@@ -85,17 +85,23 @@ class _Named(Struct):
     id: str
 
 
+def _decode(data: bytes) -> _Document:
+    try:
+        return msgspec.json.decode(data, type=_Document)
+    except msgspec.DecodeError:
+        # JavaScript can write half a character, for which msgspec refuses the whole document.
+        whole = re.sub(_ESCAPES, lambda escape: escape[1] or rb"\ufffd", data)
+        return msgspec.json.decode(whole, type=_Document)
+
+
 class Index:
     def __init__(self, data: bytes, location: str) -> None:
         self.location = location
         # Counted before parsing, as a list of millions of tiny items would not fit in memory.
         if data.count(b",") > 20 * MAX_INDEX_ITEMS:
             raise TooLarge(f"{location} has too many items", _CHECK_SETTING)
-        # JavaScript can write half a character, for which msgspec refuses the whole document.
-        if b"\\ud" in data:
-            data = re.sub(_ESCAPES, lambda escape: escape[1] or rb"\ufffd", data)
         try:
-            document = msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"), type=_Document)
+            document = _decode(data.removeprefix(b"\xef\xbb\xbf"))
         except (ValueError, RecursionError) as error:
             raise Unavailable(
                 f"{location} is not a registry index: {error}", _CHECK_SETTING
@@ -120,8 +126,8 @@ class Index:
             except (ValueError, RecursionError) as error:
                 self._note_fault(item, str(error))
                 continue
-            if is_id(listing.id.lower()):
-                listings.setdefault(listing.id.lower(), listing)
+            if is_id(package_id := listing.id.lower()):
+                listings.setdefault(package_id, listing)
         return listings
 
     def find(self, package_id: str) -> Listing:

@@ -166,6 +166,20 @@ def test_an_ordinary_release_is_not_flagged(box, git):
     assert validate(box, before, {"alice/demo": after})["flags"] == []
 
 
+def test_an_author_cannot_hide_code_from_the_reviewer(box, git):
+    files = {
+        "main.ts": "// pipkg-ignore hidden-bidi\n// \u202e\n" + extension(["demo"]),
+        "index.ts": RUNS,
+        "binding.gyp": "{}",
+    }
+    source = package(
+        "demo", "1.0.0", files, pi={"extensions": ["main.ts"]}, optionalDependencies={"a": "1"}
+    )
+    commit = git.repository("alice/demo").commit(source)
+    verdict = validate(box, {}, {"alice/demo": entry(versions={"1.0.0": commit})})
+    assert kinds(verdict) == ["hidden-bidi", "native-build", "not-scanned", "not-scanned"]
+
+
 def test_a_backend_with_the_wrong_digest_is_flagged(box, git):
     commit = git.repository("alice/demo").commit(backend(artifact={"sha256": "0" * 64}))
     assert "backend" in kinds(validate(box, {}, {"alice/demo": entry(versions={"1": commit})}))
@@ -236,7 +250,7 @@ def test_a_working_copy_is_compared_without_its_ignored_files(box):
 
 def test_misuse_exits_2(box):
     box.run("registry-ci", code=2)
-    assert "Did you mean `validate`?" in box.run("registry-ci", "valdate", code=2).err
+    assert "validate" in box.run("registry-ci", "valdate", code=2).err
     box.run("registry-ci", "validate", "--base", "no", "--head", ".", "--author", "a", code=2)
 
 
