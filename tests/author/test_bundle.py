@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 
 import pytest
 
@@ -147,6 +148,31 @@ def test_what_stays_unresolved_is_named(box, npm, bundle):
 def test_a_bundle_that_would_not_work_is_not_written(box, bundle, files, said):
     assert said in json.dumps(bundle(files, code=1)["error"])
     assert not (box.project / "out").exists()
+
+
+@pytest.mark.parametrize("place", ["./token.json", "../token.json"])
+def test_a_file_that_is_no_part_of_the_package_is_never_folded_in(box, bundle, place):
+    write_files(box.project / "demo", {place: '"secret"', "node_modules/.keep": ""})
+    entry = describing("demo", "token", f'import token from "{place}";')
+    files = package("demo", files={"index.ts": entry, ".gitignore": "token.json\n"})
+
+    assert bundle(files, code=1)["error"]["message"].endswith(place.removeprefix("./"))
+
+
+def test_a_real_package_with_several_entries_loads_the_same(box, corpus):
+    record = corpus["@aliou/pi-processes"]
+    source = f"npm:{record['name']}@{record['version']}"
+    box.pipkg("install", source, "--allow", "dependencies,install-script", "--no-enable")
+    [installed] = box.pipkg("list", "--json").json
+    ignore = shutil.ignore_patterns("node_modules")
+    shutil.copytree(installed["path"], box.root / "checkout", ignore=ignore)
+
+    box.pipkg("pack", box.root / "checkout", "--bundle", "--out", "out")
+
+    loaded = box.pi("-e", "./out")
+    skills = [f"skill:{name}" for name in loaded.skills]
+    assert sorted([*loaded.commands, *skills]) == record["pi"]["commands"]
+    assert list(loaded.tools) == record["pi"]["tools"]
 
 
 def test_esbuild_is_fetched_once(box, bundle):

@@ -32,6 +32,14 @@ def test_the_output_is_exactly_the_tree(box, demo, out):
     assert list(box.pi().commands) == ["demo"]
 
 
+def test_publish_takes_the_tarball_as_it_takes_the_folder(box, registry):
+    box.pipkg("init", "demo")
+    packed = box.pipkg("pack", "demo", "--json").json
+
+    words = ["--dry-run", "--offline", "--owner", "acme", "--json"]
+    assert box.pipkg("publish", packed["path"], *words).json["files"] == list(packed["files"])
+
+
 def test_it_lists_the_files_and_npm_takes_the_tarball(box, demo):
     listing = box.pipkg("pack", "demo").out
     assert "     10 B  run.sh\n" in listing

@@ -46,10 +46,8 @@ def pack_package(workspace: Workspace, folder: Path, out: Path | None, bundle: b
         refuse_violations(candidate, "Nothing was bundled. Mend that first.", WAIVERS)
         tree, bundled, warnings = bundle_package(workspace, candidate, folder)
         _swap_tree(workspace, candidate, tree)
-    hint = "Nothing was written. Mend that, and pack again."
-    refuse_violations(
-        candidate, f"That is with its dependencies folded in. {hint}" if bundle else hint
-    )
+    refused = "The bundle was not written" if bundle else "Nothing was written"
+    refuse_violations(candidate, f"{refused}. Mend that, and pack again.")
 
     tree, report = candidate.tree, candidate.report
     warnings += npm_omissions(tree, report.resources)

@@ -6,13 +6,14 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pipkg.author.pack.esbuild import ENTRY, Build, run_esbuild
+from pipkg.author.pack.esbuild import ENTRY, JOINING_MODULE, Build, run_esbuild
 from pipkg.author.pack.leftovers import leftovers, refuse_missing_imports
 from pipkg.author.programs import ESBUILD, obtain_program
 from pipkg.author.staging import assemble
 from pipkg.base.errors import PipkgError
 from pipkg.base.files import children
 from pipkg.base.formats import parse_json, read_text
+from pipkg.base.text import some
 from pipkg.base.versions import is_range, satisfies
 from pipkg.manage.candidate import Candidate
 from pipkg.manage.workspace import Workspace
@@ -37,9 +38,10 @@ def bundle_package(
     declared = {name for each in manifests for field in _INSTALLED for name in each.table(field)}
     with workspace.store.lock():
         program = obtain_program(workspace, ESBUILD)
-        root = folder if _is_installed(workspace, folder, manifests) else None
-        root = root or assemble(workspace, candidate)
+        installed = _is_installed(workspace, folder, manifests)
+        root = folder if installed else assemble(workspace, candidate)
         build = run_esbuild(program, root, resources.extensions)
+        _refuse_strays(build, tree, may_link=installed)
         refuse_missing_imports(build)
         warnings = leftovers(build, root, tree, declared - PI_PACKAGES)
         notices = _notices(build, root)
@@ -78,6 +80,28 @@ def _is_installed(workspace: Workspace, folder: Path, manifests: list[Manifest])
                 workspace.progress.note(f"node_modules lacks {name}@{wanted}, so it is not used.")
                 return False
     return True
+
+
+def _refuse_strays(build: Build, tree: Tree, may_link: bool) -> None:
+    """esbuild reads whatever an import leads to, and what git ignores may be a secret."""
+    by_path = {
+        item.path
+        for path in build.modules.keys() & tree.files.keys()
+        for item in build.modules[path].imports
+        if (item.original or "").startswith((".", "/", "#"))
+    }
+
+    def is_dependency(path: str) -> bool:
+        if path.startswith("../"):
+            return may_link and path not in by_path
+        return "node_modules" in path.split("/")
+
+    held = {path for path, _ in build.sections} - {"", JOINING_MODULE}
+    if strays := sorted(path for path in held - tree.files.keys() if not is_dependency(path)):
+        raise PipkgError(
+            f"the bundle would hold what is no part of the package: {some(strays)}",
+            "Move it into the package, where git does not ignore it, or make it a dependency.",
+        )
 
 
 def _manifest_at(folder: Path) -> Manifest:

@@ -14,6 +14,8 @@ from pipkg.package.host_modules import PI_PACKAGES
 from pipkg.package.tree import Tree
 
 ENTRY = "index.ts"
+# esbuild's name for the module that it is handed, which imports the entries.
+JOINING_MODULE = "<stdin>"
 
 # esbuild swaps each way to ask "where am I?" for a marker, and `link` gives the module's answer.
 MARKER = "__pipkg_place_"

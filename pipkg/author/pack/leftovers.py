@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from pipkg.author.imports import outline_of, reachable
-from pipkg.author.pack.esbuild import ENTRY, MARKER, Build
+from pipkg.author.pack.esbuild import ENTRY, JOINING_MODULE, MARKER, Build
 from pipkg.base.errors import PipkgError
 from pipkg.base.text import some
 from pipkg.package.findings import Advice
@@ -51,7 +51,7 @@ def leftovers(build: Build, root: Path, tree: Tree, dependencies: Collection[str
 def _code_by_module(build: Build) -> dict[str, str]:
     code: dict[str, str] = defaultdict(str)
     for path, text in build.sections:
-        if path and path != "<stdin>":
+        if path and path != JOINING_MODULE:
             code[path] += text
     return code
 
