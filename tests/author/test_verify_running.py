@@ -138,6 +138,12 @@ def test_a_dialog_is_dismissed_and_never_agreed_to(verify):
     assert report["runtime_rpc"]["runs"][0]["output"] == "(cancelled its confirm dialog)"
 
 
+def test_a_dialog_that_holds_up_the_start_over_rpc_is_explained(verify):
+    body = 'pi.on("session_start", (_, ctx) => ctx.ui.confirm("Go?", ""));'
+    level = verify(body, "--only", "runtime_rpc", "--timeout", "20", code=1)["runtime_rpc"]
+    assert "do not await a dialog" in level["hint"]
+
+
 @posix_only
 def test_a_package_without_code_is_judged_on_what_it_has(box):
     box.pipkg("init", "dusk", "--kind", "theme")
@@ -151,11 +157,19 @@ def test_a_package_without_code_is_judged_on_what_it_has(box):
 
 def test_each_call_gets_its_own_verdict(verify):
     half = 'if (n % 2) throw Error("odd"); return { content: [{ type: "text", text: `${n/2}` }] };'
-    calls = ['half={"n": 4}', 'half={"n": 3}', "half={}", 'bash={"command": "true"}']
+    calls = [
+        'half={"n": 4}',
+        'half={"n": 3}',
+        "half={}",
+        'bare={"n": 1}',
+        'bash={"command": "true"}',
+    ]
     words = [word for call in calls for word in ("--call", call)]
-    level = verify(tool("half", half), "--only", "model_path", *words, code=1)["model_path"]
+    level = verify(
+        tool("half", half) + tool("bare", "return 'text';"), "--only", "model_path", *words, code=1
+    )["model_path"]
 
-    assert [call["verdict"] for call in level["calls"]] == ["passed", *["failed"] * 3]
+    assert [call["verdict"] for call in level["calls"]] == ["passed", *["failed"] * 4]
     assert [call["output"] for call in level["calls"][:2]] == ["2", "odd"]
     assert level["real_model_choice"] == "unknown"
 

@@ -39,9 +39,8 @@ def _call(stage: Stage, rpc: Rpc, call: Call) -> Trial:
     def watch(record: Record) -> None:
         nonlocal settled
         settled = settled or record.get("type") == "agent_settled"
-        message = record.get("message") if record.get("type") == "message_end" else None
-        if isinstance(message, dict) and message.get("toolName") == call.name:
-            results.append(message)
+        if record.get("type") == "tool_execution_end" and record.get("toolName") == call.name:
+            results.append(record)
 
     response = rpc.request("prompt", watch, message=f"Call {call.name}.")
     if not response.get("success") or response.get("data") == {"disposition": "handled"}:
@@ -51,12 +50,11 @@ def _call(stage: Stage, rpc: Rpc, call: Call) -> Trial:
         watch(rpc.receive())
     if not results:
         return Trial(name=call.name, verdict="unknown", output="the turn ended without the call")
-    result = results[0]
-    blocks = result.get("content")
+    result = results[-1].get("result")
+    # Pi hands the model an empty result in place of one that has the wrong shape.
+    blocks = result.get("content") if isinstance(result, dict) else None
     if not isinstance(blocks, list) or not all(isinstance(block, dict) for block in blocks):
-        return Trial(
-            name=call.name, verdict="failed", output="its `content` is not a list of blocks"
-        )
+        return Trial(name=call.name, verdict="failed", output="it returned no `content` list")
     output = " ".join(str(block.get("text", f"({block.get('type')})")) for block in blocks)
-    verdict: Verdict = "failed" if result.get("isError") else "passed"
+    verdict: Verdict = "failed" if results[-1].get("isError") else "passed"
     return Trial(name=call.name, verdict=verdict, output=output[:OUTPUT_LENGTH])

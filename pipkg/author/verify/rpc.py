@@ -25,7 +25,8 @@ _LAST_WORDS = 8
 _CLOSING_SECONDS = 2
 _DIALOGS = ("select", "confirm", "input", "editor")
 # Stack frames, what Pi says with any package, and its advice about a home that is not the user's.
-_NOISE = re.compile(r"^\s*(at |$)|^Warning: No models available|pi -ne|run /bug")
+_NOISE = re.compile(r"^\s*(at |$)|^Warning: No models available|/docs/\w+\.md$|pi -ne|/bug")
+_TRY_IT = "To see it happen, run `pi -e .` in the package's folder."
 
 
 class PiStopped(PipkgError):
@@ -33,8 +34,8 @@ class PiStopped(PipkgError):
 
     @classmethod
     def exited(cls, status: int | None, said: Iterable[str]) -> "PiStopped":
-        lines = [line.rstrip() for line in said if not _NOISE.search(line)]
-        return cls(f"Pi exited with status {status}", "Try it with `pi -e`.", lines[-_LAST_WORDS:])
+        lines = [line.rstrip() for line in said if not _NOISE.search(line.rstrip())]
+        return cls(f"Pi exited with status {status}", _TRY_IT, lines[-_LAST_WORDS:])
 
     @classmethod
     def late(cls, seconds: float) -> "PiStopped":
@@ -55,6 +56,7 @@ class Rpc:
         self._stderr: deque[str] = deque(maxlen=5 * _KEPT)
         self._outbox: queue.Queue[bytes] = queue.Queue(maxsize=1000)
         self._requests = 0
+        self._was_asked = False
         self._answer = ""
         # A thread for each pipe, so that a Pi which is stuck cannot outlast the time limit.
         self._listener = _background(self._listen, process.stderr)
@@ -75,12 +77,20 @@ class Rpc:
     def probe(self, shape: type[T], argument: object = None) -> T:
         """What the probe that was loaded into Pi answers."""
         self._answer = ""
-        self.request("prompt", message=f"/{PROBE_COMMAND} {json.dumps(argument)}")
+        try:
+            self.request("prompt", message=f"/{PROBE_COMMAND} {json.dumps(argument)}")
+        except PiStopped as error:
+            if self._requests == 1 and self._was_asked:
+                error.hint = (
+                    "Over RPC, Pi reads no answer until `session_start` has ended: "
+                    "do not await a dialog there."
+                )
+            raise
         try:
             return msgspec.json.decode(self._answer, type=shape)
         except msgspec.DecodeError:
             message = "Pi did not answer pipkg's probe"
-            raise PiStopped(message, "Try it with `pi -e`.", list(self.errors)) from None
+            raise PiStopped(message, _TRY_IT, list(self.errors)) from None
 
     def receive(self) -> Record:
         while True:
@@ -120,6 +130,7 @@ class Rpc:
         elif method == "notify":
             self.notices.append(str(record.get("message"))[:1000])
         elif method in _DIALOGS:
+            self._was_asked = True
             self.notices.append(f"(cancelled its {method} dialog)")
             self._send({"type": "extension_ui_response", "id": record.get("id"), "cancelled": True})
 

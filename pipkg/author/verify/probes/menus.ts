@@ -15,7 +15,8 @@ export default function (pi: ExtensionAPI) {
       const found = await menu.getSuggestions([`/${name}`], 0, name.length + 1, { signal });
       // One of Pi's own commands takes the place of a namesake, and differs in its description.
       // A package's command that has none shows only its [source], if anything.
-      const isOwn = (shown = "") => (description ? shown.includes(description) : /^(\[|$)/.test(shown));
+      const isOwn = (shown = "") =>
+        description ? shown.includes(description) : /^(\[|$)/.test(shown);
       const offered = !!found?.items.some((item) => item.value === name && isOwn(item.description));
       commands.push({ name, path: sourceInfo.path, offered });
     }

@@ -36,7 +36,9 @@ export default function (pi: ExtensionAPI) {
         message: {
           role: "assistant",
           content: [
-            call ? { type: "toolCall", id: `call-${++turns}`, ...call } : { type: "text", text: "Done." },
+            call
+              ? { type: "toolCall", id: `call-${++turns}`, ...call }
+              : { type: "text", text: "Done." },
           ],
           api: NAME,
           provider: NAME,
