@@ -1,12 +1,13 @@
 """Compares the source scan with what real Pi reports: `python -m bench.scan_accuracy`.
 
-Pi's example extensions are loaded one at a time. For the corpus, if ../shared/data is there, the
+Pi's example extensions are loaded in Pi. For the corpus, if ../shared/data is there, the
 names are those recorded from Pi with each package's dependencies installed.
 """
 
 import argparse
 import io
 import json
+import re
 import tarfile
 import tempfile
 from collections import Counter
@@ -64,18 +65,31 @@ def example_trees() -> dict[Path, Tree]:
 
 
 def examples(box: Sandbox) -> list[Sample]:
-    def load(item: tuple[Path, Tree]) -> Sample:
-        path, tree = item
-        name = path.parent.name if path.name == "index.ts" else path.stem
-        arguments = [*pi.ARGUMENTS, "-e", path]
+    trees = example_trees()
+
+    def load(paths: list[Path]) -> list[Sample]:
+        arguments = [*pi.ARGUMENTS, *(part for path in paths for part in ("-e", path))]
         result = box.run(toolchain.pi(), *arguments, input=pi.REQUESTS, code=None)
         if "Failed to load extension" in result.err:
-            return name, tree, None
+            if len(paths) == 1:
+                return [(paths[0].name, trees[paths[0]], None)]
+            return load(paths[::2]) + load(paths[1::2])
         loaded = pi.read_answers(result)
-        names = {("tool", tool) for tool in loaded.tools}
-        return name, tree, names | {("command", command) for command in loaded.commands}
+        names: dict[Path, Names] = {path: set() for path in paths}
+        for kind, listed in (("tool", loaded.tools), ("command", loaded.commands)):
+            for name in listed:
+                # Pi numbers the commands that two extensions share.
+                names[loaded.paths[name]].add((kind, re.sub(r":\d+$", "", name)))
+        return [(path.name, trees[path], names[path]) for path in paths]
 
-    return each(load, example_trees().items(), workers=2)
+    # Starting Pi is the cost, so examples share a run unless their tools could clash.
+    def is_alone(path: Path) -> bool:
+        clashing = rb'createBashTool|createReadTool|name: "read"'
+        return "package.json" in trees[path].files or bool(re.search(clashing, path.read_bytes()))
+
+    groups = [[path for path in trees if not is_alone(path)]]
+    groups += [[path] for path in trees if is_alone(path)]
+    return [sample for samples in each(load, groups, workers=2) for sample in samples]
 
 
 def corpus(records: Iterable[dict[str, Any]], mirror: str) -> Iterator[Sample]:

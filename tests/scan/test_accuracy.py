@@ -5,6 +5,7 @@ from bench import scan_accuracy as accuracy
 # In the packages' code, but registered only under a setting or in a child process.
 CONDITIONAL = {
     "pi-prompt-template-model: tool run-prompt",
+    "pi-subagents: command pi-subagents-bridge",
     "pi-subagents: tool structured_output",
     "pi-subagents: tool subagent_command",
     "pi-subagents: tool watchdog_diff",

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from pipkg.package.findings import Advice
 from pipkg.package.scan.analysis import Analysis
+from pipkg.package.scan.source import SCAN_SECONDS
+from pipkg.package.scan.strings import strings
 from pipkg.package.scan.syntax import CALLS, FUNCTIONS, Code, Unreadable
 from pipkg.package.scan.vocabulary import DIALOGS, word_set
 
@@ -36,6 +38,8 @@ _MESSAGES = {
 def advise_on_code(analysis: Analysis) -> list[Advice]:
     found: list[Advice] = []
     modules = analysis.modules
+    # These checks read the code again, so they get as long as the scan had to start with.
+    modules.budget.clock.extend(0 if modules.failures else SCAN_SECONDS)
     # The scan reports code that is beyond its limits.
     with contextlib.suppress(Unreadable):
         for value, path, start, end in sorted(analysis.found.calls, key=lambda call: call[1:]):
@@ -173,7 +177,7 @@ def _guidelines(analysis: Analysis, word: Code) -> Iterator[Advice]:
     holder = word.parent
     listed = holder.field("value") if holder.type == "pair" else word
     # A guideline that names its tool may go on to call it "this tool".
-    names = analysis.values.strings(holder.parent if holder.type == "pair" else holder, "name")
+    names = strings(analysis.values, holder.parent if holder.type == "pair" else holder, "name")
     for guideline in filter(None, analysis.values.of(listed, "[]")):
         vague = re.search(r"\bthis tool\b", guideline.text, re.IGNORECASE)
         if vague and not any(

@@ -39,8 +39,7 @@ class Analysis:
             self._read_imports(path)
             tracer.trace(path)
             if path not in modules.failures and not modules.outline(path).gaps:
-                source = modules.source(path)
-                source.budget.clock.extend(len(source.data) * SECONDS_PER_BYTE)
+                modules.budget.clock.extend(tree.files[path].size * SECONDS_PER_BYTE)
 
     def scan(self, not_covered: list[str]) -> Scan:
         found, modules = self.found, self.modules

@@ -38,7 +38,7 @@ class Modules:
         # Modules that were too hard to finish, with the reason.
         self.failures: dict[str, str] = {}
         self._tree = tree
-        self._budget = Budget()
+        self.budget = Budget()
         self._importers: dict[str, list[str]] = {}
         self._kept: dict[Import, bool | None] = {}
         self.notable = self._survey()
@@ -116,7 +116,7 @@ class Modules:
 
     def source(self, path: str) -> Source:
         if path not in self.sources:
-            self.sources[path] = Source(path, self._tree.read(path), self._budget)
+            self.sources[path] = Source(path, self._tree.read(path), self.budget)
         return self.sources[path]
 
     def _leading_to_words(self, words: Set[str]) -> set[str]:

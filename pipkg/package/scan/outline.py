@@ -66,11 +66,11 @@ class Outline:
         local = local_binding(name)
         return local[0] if local else self.bindings.get(name.text)
 
-    def mentions(self, name: Code) -> tuple[int | None, Iterator[int]]:
+    def mentions(self, name: Code, within: Span | None = None) -> tuple[int | None, Iterator[int]]:
         """The name's binding, and each position in its scope where its spelling occurs."""
         if local := local_binding(name):
             return local[0], self.source.positions(name.text, local[1].start, local[1].end)
-        return self.bindings.get(name.text), self.source.positions(name.text)
+        return self.bindings.get(name.text), self.source.positions(name.text, *within or ())
 
     def refers_to(self, code: Code, binding: int | None) -> bool:
         return (

@@ -1,11 +1,13 @@
 """Turns each place where a traced value is used into findings."""
 
 import re
+from functools import partial
 
 from pipkg.package.findings import Capability, Gap, RegistrationKind, TerminalCall, Use
 from pipkg.package.scan import vocabulary as known
+from pipkg.package.scan.strings import HOLE, strings
 from pipkg.package.scan.syntax import FUNCTIONS, Code
-from pipkg.package.scan.values import HOLE, Values
+from pipkg.package.scan.values import Values
 
 _MAX_TARGET_LENGTH = 200
 _SHELLS = ("child_process.exec", "child_process.execSync", "Bun.$")
@@ -53,7 +55,7 @@ class Recorder:
         if not arguments:
             return {None}
         steps = {"tool": ["name"], "provider": ["id"] if len(arguments) == 1 else []}.get(kind, [])
-        return {_shown(name) for name in self._values.strings(arguments[0], *steps)}
+        return {_shown(name) for name in strings(self._values, arguments[0], *steps)}
 
     def _needs_terminal(self, value: str, arguments: list[Code]) -> bool:
         if value != "ui.setWidget":
@@ -75,7 +77,7 @@ class Recorder:
         if root != "fs" or not member or name in known.FS_COPIERS:
             return known.MEMBERS.get(value) or known.MODULES.get(root, ())
         if name == "open":
-            flags = self._nearby.strings(arguments[1]) if len(arguments) > 1 else ["r"]
+            flags = strings(self._nearby, arguments[1]) if len(arguments) > 1 else ["r"]
             if set(flags) <= {"w", "wx", "a", "ax"}:
                 return ("fs-write",)
             return ("fs-read",) if called and flags == ["r"] else known.MODULES["fs"]
@@ -84,21 +86,21 @@ class Recorder:
     def _targets(self, value: str, capability: str, arguments: list[Code]) -> set[str | None]:
         if not arguments or capability in ("env", "eval") or value.startswith("agent."):
             return {None}
-        strings, first = self._nearby.strings, arguments[0]
+        spell, first = partial(strings, self._nearby), arguments[0]
         if value == "pi.registerMcpServer":
-            texts = strings(arguments[-1], "command" if capability == "exec" else "url")
+            texts = spell(arguments[-1], "command" if capability == "exec" else "url")
         elif capability == "fs-write" and value[3:].removesuffix("Sync") in known.FS_COPIERS:
-            texts = strings(arguments[:2][-1])
+            texts = spell(arguments[:2][-1])
         else:
-            texts = strings(first)
+            texts = spell(first)
         if capability == "network":
             hosts = {host[1] for text in texts if (host := re.match(_URL, text))}
             if not hosts and value != "fetch":
-                options = [*strings(first, "hostname"), *strings(first, "host")]
+                options = [*spell(first, "hostname"), *spell(first, "host")]
                 if value.startswith("dns."):
                     options = texts
                 elif value.endswith(("connect", "createConnection")) and len(arguments) > 1:
-                    options += strings(arguments[1])
+                    options += spell(arguments[1])
                 hosts = {host for host in options if HOLE not in host}
             return {_shown(host) for host in hosts} or {None}
         if value in _SHELLS:

@@ -26,6 +26,7 @@ PART_BYTES = 192 * 1024
 MAX_PUNCTUATION = 120_000
 KEPT_BYTES = 1024 * 1024
 _READ_BYTES = 2048
+_OVERLAP = 64
 
 _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$"
 _ONLY_NAMES = bytes(byte if byte in _NAME_BYTES else 32 for byte in range(256))
@@ -97,8 +98,12 @@ class Source:
         self.budget = budget
         self.is_typescript = path.endswith(("ts", "tsx"))
         self.words: set[str] = set()
+        # The words of each block of a large file, so that a search can skip most of it.
+        self._blocks: list[set[bytes]] = []
         for start in range(0, len(data), PART_BYTES):
-            names = data[start : start + PART_BYTES + 64].translate(_ONLY_NAMES).split()
+            names = data[start : start + PART_BYTES + _OVERLAP].translate(_ONLY_NAMES).split()
+            if len(data) > 2 * PART_BYTES:
+                self._blocks.append(set(names))
             self.words.update(
                 w.decode() for w in _WORDS.intersection(names) if _may_be_code(w, data)
             )
@@ -162,14 +167,24 @@ class Source:
         """Where the word stands alone in the parsed text."""
         data, needle = self.data, word.encode()
         end = self.parsed_bytes if end is None else end
-        while needle and (start := data.find(needle, start, end)) >= 0:
-            self.budget.tick()
-            after = start + len(needle)
-            if (not start or data[start - 1] not in _NAME_BYTES) and (
-                after == len(data) or data[after] not in _NAME_BYTES
-            ):
-                yield start
-            start = after
+        for at, stop in self._stretches(needle, start, end) if needle else ():
+            while (at := data.find(needle, at, stop)) >= 0:
+                self.budget.tick()
+                after = at + len(needle)
+                if (not at or data[at - 1] not in _NAME_BYTES) and (
+                    after == len(data) or data[after] not in _NAME_BYTES
+                ):
+                    yield at
+                at = after
+
+    def _stretches(self, word: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
+        if not self._blocks or len(word) >= _OVERLAP or not word.isascii() or b"#" in word:
+            yield start, end
+            return
+        for block in range(start // PART_BYTES, (end - 1) // PART_BYTES + 1):
+            if word in self._blocks[block]:
+                first = block * PART_BYTES
+                yield max(start, first), min(end, first + PART_BYTES + len(word) - 1)
 
     def find(self, word: str, start: int = 0, end: int | None = None) -> Iterator[Code]:
         """The names and keywords that are spelled `word`."""

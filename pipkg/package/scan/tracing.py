@@ -6,6 +6,7 @@ from pipkg.package.scan import vocabulary as known
 from pipkg.package.scan.modules import Modules, module_value
 from pipkg.package.scan.seeds import seed_at
 from pipkg.package.scan.source import Source
+from pipkg.package.scan.strings import strings
 from pipkg.package.scan.syntax import CALLS, CLASSES, FUNCTIONS, MEMBERS, WRAPPERS, Code, Unreadable
 from pipkg.package.scan.values import Values
 
@@ -124,7 +125,7 @@ class Tracer:
             elif parent.type in CALLS and parent.callee == code:
                 if value != "process.getBuiltinModule":
                     return self._listener(value, code, parent)
-                name = self._values.strings(next(iter(parent.arguments), None))[0]
+                name = strings(self._values, next(iter(parent.arguments), None))[0]
                 value = module_value(self._modules.resolve(name, ""))
             elif parent.type == "arguments" and parent.parent.callee_name in _ADAPTERS:
                 parent = parent.parent

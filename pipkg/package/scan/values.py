@@ -1,7 +1,6 @@
 """Works backwards from an expression to the code that gives it its value."""
 
 import itertools
-import re
 from collections.abc import Iterator
 
 from pipkg.package.scan.modules import Modules
@@ -12,8 +11,6 @@ from pipkg.package.scan.syntax import CLASSES, FUNCTIONS, MEMBERS, NAMES, Code
 # What is still to be done to a value: read a property, take any element, or call it.
 Steps = tuple["str | Code", ...]
 ELEMENT = "[]"
-# Stands in a string for a part that is computed.
-HOLE = "\0"
 MAX_CHOICES = 64
 _MAX_STEPS = 600
 _NEARBY_STEPS = 24
@@ -42,14 +39,13 @@ class Values:
         self._begin(code)
         return self._reduce(code, steps)
 
+    def also(self, code: Code | None, *steps: str) -> list[Code | None]:
+        """Like `of`, but as part of the last question and within what is left of its effort."""
+        return self._reduce(code, steps)
+
     def exported(self, path: str, name: str) -> list[Code | None]:
         self._begin(None)
         return self._export(path, (name,))
-
-    def strings(self, code: Code | None, *steps: str) -> list[str]:
-        """Each text that the expression can have, with a HOLE for every computed part."""
-        self._begin(code)
-        return self._texts(code, steps, 0)
 
     def _begin(self, code: Code | None) -> None:
         self._steps = _MAX_STEPS - _NEARBY_STEPS if self._nearby else 0
@@ -63,39 +59,9 @@ class Values:
 
     def _references(self, name: Code) -> Iterator[Code]:
         outline = self._modules.outline(name.source.path)
-        binding, positions = outline.mentions(name)
-        near = (at for at in positions if not self._is_far(name.source, at))
-        return (code for code in map(name.source.at, near) if outline.refers_to(code, binding))
-
-    def _texts(self, code: Code | None, steps: Steps, depth: int) -> list[str]:
-        found = self._reduce(code, steps) if depth < 12 else [None]
-        texts = (text for each in found for text in self._spell(each, depth + 1))
-        return list(dict.fromkeys(texts))[:MAX_CHOICES] or [HOLE]
-
-    def _spell(self, code: Code | None, depth: int) -> list[str]:
-        if not code:
-            return [HOLE]
-        if (literal := code.literal) is not None:
-            return [literal]
-        glue = ""
-        if code.type == "template_string":
-            pieces = [
-                self._texts(piece.children[0], (), depth) if piece.children else [piece.text]
-                for piece in code.children
-            ]
-        elif code.type == "binary_expression" and code.field_text("operator") == "+":
-            pieces = [self._texts(piece, (), depth) for piece in code.children]
-        elif re.fullmatch(r"(\w*path\w*\.)?(join|resolve)", code.field_text("function")[:40]):
-            glue, pieces = "/", [self._texts(piece, (), depth) for piece in code.arguments]
-            pieces = [[text or HOLE for text in piece] for piece in pieces]
-        elif code.callee_name == "homedir":
-            return ["~"]
-        elif tool := re.fullmatch("create([A-Z][a-z]+)Tool(Definition)?", code.callee_name):
-            return [tool[1].lower()]
-        else:
-            return [HOLE]
-        texts = map(glue.join, itertools.islice(itertools.product(*pieces), MAX_CHOICES))
-        return [text if len(text) < 4096 else HOLE for text in texts]
+        is_large = self._is_far(name.source, -1)
+        binding, positions = outline.mentions(name, self._home[1:] if is_large else None)
+        return (code for code in map(name.source.at, positions) if outline.refers_to(code, binding))
 
     def _reduce(self, code: Code | None, steps: Steps) -> list[Code | None]:
         self._steps += 1
