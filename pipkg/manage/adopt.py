@@ -10,13 +10,13 @@ from pipkg.base.errors import PipkgError
 from pipkg.base.git import GitError, run_git
 from pipkg.base.versions import exact_version, is_range, satisfies
 from pipkg.manage.candidate import Candidate
-from pipkg.manage.foreign import Foreign, foreign_packages, identities_of, read_package_json
+from pipkg.manage.foreign import Foreign, foreign_packages, identities_of
 from pipkg.manage.install import prepare
 from pipkg.manage.masks import is_twin
 from pipkg.manage.plan import Drop, Hide, Redirect, Step
 from pipkg.manage.workspace import Installed, Workspace
 from pipkg.package.findings import RESOURCE_KINDS
-from pipkg.package.manifest import read_manifest
+from pipkg.package.manifest import read_manifest, read_package_json
 from pipkg.scope import entries
 from pipkg.scope.state import State
 from pipkg.sources.model import GitSource, LocalSource, NpmSource, Release

@@ -6,10 +6,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from pipkg.base.errors import PipkgError
-from pipkg.base.formats import parse_json, read_text
 from pipkg.manage.workspace import Workspace
 from pipkg.package.findings import Report
-from pipkg.package.manifest import Manifest
+from pipkg.package.manifest import read_package_json
 from pipkg.scope import entries
 from pipkg.scope.scope import Scope
 from pipkg.scope.settings import Entry
@@ -79,11 +78,3 @@ def declared_name(foreign: Foreign) -> str | None:
     if isinstance(foreign.source, NpmSource):
         return foreign.source.name
     return read_package_json(foreign.folder).text("name")
-
-
-def read_package_json(folder: Path) -> Manifest:
-    try:
-        data = parse_json(read_text(folder / "package.json") or "{}", "package.json")
-    except (PipkgError, OSError):
-        data = {}
-    return Manifest(data if isinstance(data, dict) else {})

@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from pipkg.base.concurrency import attempt_each, sift
 from pipkg.base.errors import PipkgError
-from pipkg.manage.foreign import read_package_json
 from pipkg.manage.sync import restore
 from pipkg.manage.targets import view_name
 from pipkg.manage.workspace import Installed, Workspace
+from pipkg.package.manifest import read_package_json
 from pipkg.scope.history import all_histories
 from pipkg.store.shelf import Shelf
 

@@ -1,9 +1,10 @@
 """package.json, read leniently: a field of the wrong type counts as absent."""
 
+from pathlib import Path
 from typing import Any
 
 from pipkg.base.errors import PipkgError
-from pipkg.base.formats import MAX_TEXT_BYTES, decode, parse_json
+from pipkg.base.formats import MAX_TEXT_BYTES, decode, parse_json, read_text
 from pipkg.package.findings import RESOURCE_KINDS
 from pipkg.package.tree import Tree
 
@@ -59,6 +60,15 @@ def read_manifest(tree: Tree, folder: str = "") -> Manifest:
     if not isinstance(data, dict):
         return Manifest({}, path, f"{path} is not a JSON object")
     return Manifest(data, path)
+
+
+def read_package_json(folder: Path) -> Manifest:
+    """From a folder on disk; empty if it cannot be read."""
+    try:
+        data = parse_json(read_text(folder / "package.json") or "{}", "package.json")
+    except (PipkgError, OSError):
+        data = {}
+    return Manifest(data if isinstance(data, dict) else {})
 
 
 def governing_manifests(tree: Tree, extensions: list[str]) -> list[Manifest]:

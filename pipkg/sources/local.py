@@ -1,13 +1,15 @@
 """Local sources. A folder's tree is what would be published from it."""
 
 import os
+import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pipkg.base.errors import NotFound, PipkgError
 from pipkg.base.files import repository_root
 from pipkg.base.formats import read_bytes
+from pipkg.package.manifest import read_package_json
 from pipkg.package.patterns import Effort, IgnoreRules
 from pipkg.package.tree import MAX_PATH_DEPTH, Tree, TreeBuilder
 from pipkg.sources.parse import TARBALL_SUFFIXES
@@ -34,9 +36,23 @@ def read_local(path: Path) -> Tree:
     return builder.build()
 
 
-def _snapshot(folder: Path, paths: Iterator[str] | list[str]) -> Tree:
+def tarball_stem(name: str) -> str:
+    """What `npm pack` and `pipkg pack` put before the version."""
+    return name.removeprefix("@").replace("/", "-")
+
+
+def _is_own_tarball(folder: Path, path: str) -> bool:
+    if "/" in path or not path.endswith(".tgz"):
+        return False
+    stem = tarball_stem(read_package_json(folder).text("name") or folder.name)
+    return re.fullmatch(rf"{re.escape(stem)}(-v?\d+\.\d+\.\d+.*)?\.tgz", path) is not None
+
+
+def _snapshot(folder: Path, paths: Iterable[str]) -> Tree:
     builder = TreeBuilder()
     for path in paths:
+        if _is_own_tarball(folder, path):
+            continue
         try:
             status = os.lstat(folder / path)
         except (FileNotFoundError, NotADirectoryError):

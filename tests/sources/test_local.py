@@ -47,7 +47,8 @@ def test_an_install_is_a_snapshot(box):
 def test_a_tarball_from_npm_pack_installs(box):
     box.run("npm", "pack", cwd=write_files(box.root / "p", package("@acme/demo")))
     box.pipkg("install", box.root / "p" / "acme-demo-1.0.0.tgz")
-    assert list(listed(box)) == ["@acme/demo"]
+    folder = box.pipkg("check", box.root / "p", "--json").json
+    assert folder["digest"] == listed(box, "@acme/demo")["digest"]
 
 
 def test_a_tarball_s_address_is_pinned_by_its_hash(box, server):

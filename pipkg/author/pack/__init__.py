@@ -13,6 +13,7 @@ from pipkg.manage.workspace import Workspace
 from pipkg.package.findings import Advice
 from pipkg.package.tree import Tree
 from pipkg.package.waivers import WAIVERS
+from pipkg.sources.local import tarball_stem
 from pipkg.sources.model import LocalSource
 
 
@@ -31,12 +32,12 @@ class Packed(Struct, frozen=True):
 
 def pack_package(workspace: Workspace, folder: Path, out: Path | None, bundle: bool) -> Packed:
     candidate = read_candidate(workspace, LocalSource(folder))
-    stem = candidate.name.removeprefix("@").replace("/", "-")
+    stem = tarball_stem(candidate.name)
     version = re.sub(r"[^\w.+-]", "-", (candidate.report.version or "")[:64], flags=re.ASCII)
     out = out or workspace.config.cwd / f"{stem}{version and '-'}{version}.tgz"
     outputs = Outputs(workspace.config)
     outputs.check_free(out)
-    _swap_tree(workspace, candidate, outputs.without_earlier(candidate.tree, folder, stem, out))
+    _swap_tree(workspace, candidate, outputs.without_earlier(candidate.tree, folder, out))
 
     bundled: list[str] = []
     warnings: list[Advice] = []
