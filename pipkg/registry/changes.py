@@ -24,6 +24,11 @@ _COPYLEFT = {"MPL-2.0"} | {
 }
 
 
+def is_open_to_all(organisation: str, registry: str, private: bool) -> bool:
+    """Only insiders can send a pull request to an organisation's own private registry."""
+    return private and organisation == registry.partition("/")[0].lower()
+
+
 def check_change(
     package_id: str,
     before: dict[str, Any] | None,

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from pipkg.author.publish.credentials import api_url
 from pipkg.base.errors import PipkgError, Unavailable, UsageError, explain
 from pipkg.base.formats import convert, parse_json, read_text
 from pipkg.base.git import run_git
+from pipkg.registry.changes import is_open_to_all
 from pipkg.registry.entry import ENTRY_FOLDER
 from pipkg.sources.git import GitClient
 from registry_ci.checkout import Checkout, require_entry_file
@@ -49,7 +51,7 @@ class Job:
         self._pull, self._repository = event.pull_request, event.repository
         self._base = Checkout(Path(os.environ.get("GITHUB_WORKSPACE") or "."))
         self._api = PullRequestApi(
-            os.environ.get("GITHUB_API_URL") or "https://api.github.com",
+            api_url(),
             _required("GITHUB_TOKEN", "GH_TOKEN"),
             self._repository.full_name,
             self._pull.number,
@@ -115,9 +117,7 @@ class Job:
         return base64.b64decode(found.content)
 
     def _is_member(self, organisation: str) -> bool:
-        """Only insiders can send a pull request to an organisation's private registry."""
-        host = self._repository.full_name.partition("/")[0].lower()
-        if self._repository.private and organisation == host:
+        if is_open_to_all(organisation, self._repository.full_name, self._repository.private):
             return True
         return self._api.is_public_member(organisation, self._pull.user.login)
 

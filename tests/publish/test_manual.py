@@ -1,11 +1,8 @@
-import re
-
-from scripts import toolchain
+from tests.support.manual import shell_blocks
 
 
 def test_the_commands_of_the_publishing_page_run(world, box):
-    page = (toolchain.ROOT / "docs" / "publishing.md").read_text("utf-8")
-    for block in re.findall(r"```sh\n(.*?)```", page, re.DOTALL):
+    for block in shell_blocks("publishing"):
         box.run("sh", "-ec", block)
         world.merge()
     titles = [pull.title for pull in world.github.pulls]

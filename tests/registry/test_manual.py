@@ -1,10 +1,6 @@
-import re
-
-from scripts import toolchain
+from tests.support.manual import shell_blocks
 
 
 def test_the_commands_of_the_registry_page_run(box):
-    page = (toolchain.ROOT / "docs" / "registry.md").read_text("utf-8")
-    blocks = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
-    assert "Passed: alice/demo" in box.run("sh", "-ec", "".join(blocks)).out
+    assert "Passed: alice/demo" in box.run("sh", "-ec", "".join(shell_blocks("registry"))).out
     assert (box.project / "registry/_site/index.html").is_file()

@@ -19,6 +19,7 @@ and this process's environment at it; without it, that address is a closed loopb
     git            git over HTTP, standing in for github.com too: repository("owner/name")
                    gives commit(files, branch=) tag() run(); url, github_url
     registry       a piwin index over `git`: publish(id, files, version, subdir=) yank(); entries
+    github         a stateful GitHub over `git`: see tests/support/github
     server         scripted replies: reply(path, Reply(...), ...); url, requests
     proxy          proxy(url, latency=) forwards to a server and logs its requests
     origin         every kind of source: publish(files) gives the source text; name(files), kind

@@ -20,7 +20,7 @@ def converse(command, answers, cwd, env, timeout):
 
     answers, screen = list(answers), b""
     ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (40, 120))
+    termios.tcsetwinsize(theirs, (40, 80))
     # A session leader that opens a terminal takes control of it, which Ctrl-C and /dev/tty need.
     wrapper = ["/bin/sh", "-c", 'exec "$@" <>"$0" >&0 2>&0', os.ttyname(theirs)]
     process = subprocess.Popen(

@@ -10,7 +10,7 @@ from pipkg.base.config import DEFAULT_REGISTRY, Config
 from pipkg.base.errors import NotFound, PipkgError, Unavailable
 from pipkg.base.formats import decode
 from pipkg.base.http import Http
-from pipkg.registry.changes import check_change
+from pipkg.registry.changes import check_change, is_open_to_all
 from pipkg.registry.entry import check_entry, entry_path, format_entry, parse_entry
 from pipkg.registry.fields import check_fields
 from pipkg.registry.index import RegistryFacts, load_index, public_address
@@ -93,7 +93,12 @@ class Target:
             before,
             after,
             self.session.login,
-            is_member=self.session.is_public_member,
+            is_member=self._is_member,
             entry_of=self.entry,
         )
         refuse_problems(package_id, problems)
+
+    def _is_member(self, organisation: str) -> bool:
+        if is_open_to_all(organisation, self.repository.full_name, self.repository.private):
+            return True
+        return self.session.is_public_member(organisation)
