@@ -11,11 +11,11 @@ import msgspec
 
 T = TypeVar("T")
 
-TEMPORARY_SUFFIX = ".pipkg-tmp"
+_TEMPORARY_SUFFIX = ".pipkg-tmp"
 
 
 def temporary_name(path: Path) -> Path:
-    return path.with_name(f".{path.name[:64]}.{os.urandom(6).hex()}{TEMPORARY_SUFFIX}")
+    return path.with_name(f".{path.name[:64]}.{os.urandom(6).hex()}{_TEMPORARY_SUFFIX}")
 
 
 def write_atomic(path: Path, data: bytes, *, durable: bool = False) -> None:
@@ -75,6 +75,13 @@ def walk(folder: str | Path, prefix: str = "") -> Iterator[tuple[str, os.DirEntr
         yield prefix + entry.name, entry
         if entry.is_dir(follow_symlinks=False):
             yield from walk(entry.path, f"{prefix}{entry.name}/")
+
+
+def remove_temporaries(folder: Path) -> None:
+    """What a killed writer left. The caller must be the only one who writes there."""
+    for path in children(folder):
+        if path.name.endswith(_TEMPORARY_SUFFIX):
+            remove(path)
 
 
 def link_target(link: Path) -> Path | None:

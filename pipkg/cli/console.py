@@ -1,6 +1,5 @@
 """All output and every question. Whatever is passed in is shown as text, never obeyed."""
 
-import json
 import os
 import re
 import sys
@@ -63,6 +62,8 @@ class Console(Progress):
 
     def emit(self, value: object) -> None:
         if self.json:
+            import json
+
             import msgspec
 
             self.json_written = True

@@ -24,6 +24,7 @@ _DONE = {
     "disable": "Disabled",
     "redirect": "Redirected",
 }
+_NEED_TRUST = ("install", "import", "restore", "enable", "disable")
 
 
 class Change(Struct, frozen=True):
@@ -58,15 +59,15 @@ def conclude(
         (console.out if dry_run else console.say)(*_spans(change, dry_run), indent=2)
     if idle and not changes and not problems:
         console.note(idle)
-    if not dry_run and any(plan.scope.is_project and plan.steps for plan in plans):
-        warn_if_untrusted(workspace)
+    if not dry_run and any(c.scope == "project" and c.action in _NEED_TRUST for c in changes):
+        _warn_if_untrusted(workspace)
     for problem in problems:
         show_failure(problem)
     console.emit(Outcome(not problems, dry_run, changes, list(map(Problem.of, problems))))
     return 1 if problems else 0
 
 
-def warn_if_untrusted(workspace: Workspace) -> None:
+def _warn_if_untrusted(workspace: Workspace) -> None:
     if workspace.nearby(workspace.project).entries and not workspace.trusted:
         console.warn(
             "Pi does not trust this project yet, and until then ignores its packages",

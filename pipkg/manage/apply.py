@@ -13,12 +13,11 @@ from pathlib import Path
 
 from pipkg.base.errors import PipkgError, explain
 from pipkg.base.files import (
-    TEMPORARY_SUFFIX,
-    children,
     link_target,
     load_record,
     point_link,
     remove,
+    remove_temporaries,
     save_record,
     write_atomic,
 )
@@ -74,9 +73,7 @@ def _recover(workspace: Workspace) -> None:
         for plan in plans:
             scope = plan.scope
             for folder in (scope.base, scope.links, Path(os.path.realpath(scope.settings)).parent):
-                for path in children(folder):
-                    if path.name.endswith(TEMPORARY_SUFFIX):
-                        remove(path)
+                remove_temporaries(folder)
             _check(workspace, plan)
         _carry_out(workspace, plans)
     except (PipkgError, OSError) as error:

@@ -84,7 +84,8 @@ def _active(
 
     scope = state.scope
     for name, locked in state.packages.items():
-        if name not in skip and state.is_enabled(name) and not is_twin(name, locked, masked):
+        loads = name not in skip and state.is_enabled(name) and scope.link(name).exists()
+        if loads and not is_twin(name, locked, masked):
             claims = _claims(workspace.report(locked), state.named[name])
             yield _Active(name, claims, f"pipkg disable{scope.flag} {name}")
     for foreign in foreign_packages(state):

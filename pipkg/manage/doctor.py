@@ -73,7 +73,8 @@ def examine(workspace: Workspace, scope: Scope, pi_version: str | None) -> Itera
 def owner_of(workspace: Workspace, text: str) -> Installed:
     """The package behind a path, or behind a line of Pi's that quotes one."""
     text = text.replace("\\", "/") + "/"
-    packages = workspace.installed()
+    states = map(workspace.nearby, workspace.scopes())
+    packages = [Installed(s.scope, *item) for s in states for item in s.packages.items()]
     for each in packages:
         link = each.scope.link(each.name)
         places = (link, link.parent.resolve() / link.name)

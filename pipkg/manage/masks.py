@@ -5,13 +5,21 @@ on. The mask is a generated manifest that lists the twins' files, in an entry th
 """
 
 import json
+import os
 import posixpath
 from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 from pathlib import Path
 
 from pipkg.base.errors import PipkgError
-from pipkg.base.files import children, link_target, point_link, remove, write_atomic
+from pipkg.base.files import (
+    children,
+    link_target,
+    point_link,
+    remove,
+    remove_temporaries,
+    write_atomic,
+)
 from pipkg.manage.foreign import (
     declared_name,
     foreign_packages,
@@ -22,6 +30,7 @@ from pipkg.manage.foreign import (
 from pipkg.manage.plan import Put
 from pipkg.manage.workspace import Workspace
 from pipkg.package.findings import RESOURCE_KINDS, Report
+from pipkg.package.manifest import read_package_json
 from pipkg.scope import entries
 from pipkg.scope.history import all_histories
 from pipkg.scope.lockfile import Locked
@@ -48,9 +57,19 @@ def is_twin(name: str, locked: Locked, covered: Set[str]) -> bool:
 
 
 def is_current(workspace: Workspace, project: State) -> bool:
-    path = mask_path(project.scope)
-    linked = all(link_target(link) == to for link, to in _overrides(workspace, project).items())
-    return linked and path.is_file() and path.read_bytes() == _format(_twins(workspace, project))
+    """Whether it hides every twin and nothing else. It may list files that twins once had."""
+    if any(link_target(link) != to for link, to in _overrides(workspace, project).items()):
+        return False
+    twins = list(_twins(workspace, project))
+    listed = read_package_json(mask_path(project.scope).parent).resources
+    folders = tuple(f"{folder}/" for folder, _ in twins)
+    for kind, needed in _listing(twins).items():
+        if kind not in listed or not needed.issubset(listed[kind]):
+            return False
+        extra = (path for path in set(listed[kind]) - needed if not path.startswith(folders))
+        if any(map(os.path.exists, extra)):
+            return False
+    return True
 
 
 def make_room(scope: Scope) -> None:
@@ -60,6 +79,7 @@ def make_room(scope: Scope) -> None:
             remove(folder)
     if link_target(mask_path(scope)) or mask_path(scope).is_dir():
         remove(mask_path(scope))
+    remove_temporaries(mask_path(scope).parent)
 
 
 def write_mask(workspace: Workspace, project: State) -> None:
@@ -106,7 +126,7 @@ def _twins(workspace: Workspace, project: State) -> Iterator[Twin]:
         yield pi_folder(user.scope, likely), workspace.report(locked)
 
 
-def _format(twins: Iterable[Twin]) -> bytes:
+def _listing(twins: Iterable[Twin]) -> dict[str, set[str]]:
     listed: dict[str, set[str]] = {kind: set() for kind in RESOURCE_KINDS}
     for folder, report in twins:
         listed["extensions"].add(str(folder))
@@ -114,8 +134,12 @@ def _format(twins: Iterable[Twin]) -> bytes:
             paths = report.resources.by_kind()[kind] if report else []
             nearby = {kind, *paths, *filter(None, map(posixpath.dirname, paths))}
             listed[kind].update(f"{folder}/{path}" for path in nearby)
-    manifest = {"private": True, "pi": {kind: sorted(paths) for kind, paths in listed.items()}}
-    return json.dumps(manifest, indent=2).encode()
+    return listed
+
+
+def _format(twins: Iterable[Twin]) -> bytes:
+    listed = {kind: sorted(paths) for kind, paths in _listing(twins).items()}
+    return json.dumps({"private": True, "pi": listed}, indent=2).encode()
 
 
 def _overrides(workspace: Workspace, project: State) -> dict[Path, Path]:

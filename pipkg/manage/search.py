@@ -53,7 +53,14 @@ def search(
     """The hits, best first, and the sides that did not answer."""
     query = Query(text)
     ask = {"registry": _search_registry, "npm": _search_npm}
-    answers = attempt_each(lambda side: list(ask[side](workspace, query)), sides)
+
+    def ask_all(max_age: int) -> list[list[Hit] | PipkgError]:
+        return attempt_each(lambda side: list(ask[side](workspace, query, max_age)), sides)
+
+    answers = ask_all(FRESH_SECONDS)
+    # What a cache lacks may have been published since.
+    if [] in answers and not any(isinstance(answer, list) and answer for answer in answers):
+        answers = ask_all(0)
     hits = [hit for answer in answers if isinstance(answer, list) for hit in answer]
     installed = {
         re.sub(r"(?<=[^:])@.*", "", locked.source): locked.label
@@ -66,9 +73,9 @@ def search(
     return hits, {s: a for s, a in zip(sides, answers, strict=True) if isinstance(a, PipkgError)}
 
 
-def _search_registry(workspace: Workspace, query: Query) -> Iterator[Hit]:
+def _search_registry(workspace: Workspace, query: Query, max_age: int) -> Iterator[Hit]:
     config = workspace.config
-    index = load_index(config.registry, Http(config.cache, offline=config.offline), FRESH_SECONDS)
+    index = load_index(config.registry, Http(config.cache, offline=config.offline), max_age)
     for package_id, item in index.listings.items():
         score = query.score(package_id, item.name, item.keywords, item.description)
         if score and (versions := item.candidates()):
@@ -77,11 +84,11 @@ def _search_registry(workspace: Workspace, query: Query) -> Iterator[Hit]:
             yield Hit(package_id, source, versions[0].version, item.description, score, exact)
 
 
-def _search_npm(workspace: Workspace, query: Query) -> list[Hit]:
+def _search_npm(workspace: Workspace, query: Query, max_age: int) -> list[Hit]:
     registry = workspace.supply(workspace.user).fetcher.npm.registry_for(query.text)
     key = hashlib.sha256(ascii((registry, query.text)).encode()).hexdigest()
     path, config = workspace.config.cache / "http" / f"search-{key}", workspace.config
-    fresh = path.exists() and (config.offline or time.time() - path.stat().st_mtime < FRESH_SECONDS)
+    fresh = path.exists() and (config.offline or time.time() - path.stat().st_mtime < max_age)
     if fresh and (cached := load_record(path, list[Hit])) is not None:
         return cached
     hits = {}

@@ -1,4 +1,4 @@
-from pipkg.base.concurrency import attempt_each
+from pipkg.base.concurrency import attempt_each, sift
 from pipkg.base.errors import PipkgError, UsageError
 from pipkg.base.text import did_you_mean, some
 from pipkg.cli.console import console
@@ -53,10 +53,16 @@ def run(args: Args) -> int:
     workspace.state(scope)  # An unreadable scope fails before anything is fetched.
     with workspace.store.lock():
         fetched = attempt_each(lambda s: prepare(workspace, scope, s, args.name, allow), sources)
-        candidates = _admit(workspace, fetched, args)
-        if isinstance(candidates, int):
-            return candidates
-        _review(workspace, candidates, allow, args)
+        problems: list[PipkgError] = []
+        candidates = sift(fetched, problems)
+        _admit(workspace, candidates, problems, args)
+        if problems:
+            conclude(workspace, [], args.dry_run, problems)
+            if len(sources) > 1:
+                console.tell("None of them was installed.")
+            return 1
+        for rule in sorted(allow.difference(*(candidate.allow for candidate in candidates))):
+            console.note(f"The waiver of {rule} is not needed, and is not recorded.")
         for candidate in [] if args.dry_run else candidates:
             store_candidate(workspace, candidate)
             workspace.supply(scope).remember(candidate.release, candidate.tree)
@@ -116,34 +122,27 @@ def _sources(args: Args, workspace: Workspace, allow: set[str]) -> list[Source]:
 
 
 def _admit(
-    workspace: Workspace, fetched: list[Candidate | PipkgError], args: Args
-) -> list[Candidate] | int:
-    """All of the candidates, or the exit status after showing every reason why not."""
-    problems = [each for each in fetched if isinstance(each, PipkgError)]
-    candidates = [each for each in fetched if isinstance(each, Candidate)]
+    workspace: Workspace, candidates: list[Candidate], problems: list[PipkgError], args: Args
+) -> None:
+    """Add to `problems` every reason not to go on. Once there is one, nothing more is asked."""
     for candidate in candidates:
         try:
             enforce_or_offer(workspace, candidate, may_ask=not args.yes and not problems)
-        except PipkgError as problem:
-            problems.append(problem)
-    if not problems:
-        return candidates
-    status = conclude(workspace, [], args.dry_run, problems)
-    if len(fetched) > 1:
-        console.tell("Nothing was installed.")
-    return status
-
-
-def _review(workspace: Workspace, candidates: list[Candidate], allow: set[str], args: Args) -> None:
-    for candidate in candidates:
-        show_candidate(candidate)
-        review_gains(workspace, candidate, args.yes or args.dry_run)
-    for rule in sorted(allow.difference(*(candidate.allow for candidate in candidates))):
-        console.note(f"The waiver of {rule} is not needed, and is not recorded.")
+        except PipkgError as refusal:
+            problems.append(refusal)
+    if problems:
+        return
+    try:
+        for candidate in candidates:
+            show_candidate(candidate)
+            review_gains(workspace, candidate, args.yes or args.dry_run)
+    except PipkgError as held:
+        problems.append(held)
+        return
     unasked = [each.name for each in candidates if not gains_of(workspace, each)]
     asks = unasked and console.interactive and not args.yes and not args.dry_run
     if asks and not console.confirm(f"Install {', '.join(unasked)}?", default=True):
-        raise PipkgError("nothing was installed")
+        problems.append(PipkgError("nothing was installed"))
 
 
 def _left_off(clash: Clash, flag: str) -> PipkgError:

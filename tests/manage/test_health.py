@@ -1,0 +1,148 @@
+"""audit, gc and doctor."""
+
+import json
+import os
+import time
+from pathlib import Path
+
+from tests.support.builders import package, write_files
+from tests.support.scenes import OFF, install, listed, stored_trees, tamper, tooled
+
+LIBRARY = {"package.json": '{"name": "lib", "version": "1.0.0"}', "index.js": "exports.a = 1;"}
+
+
+def kinds(box, *options, code=1, **more):
+    findings = box.pipkg("audit", "--json", *options, code=code, **more).json["findings"]
+    return [(finding["kind"], finding["name"]) for finding in findings]
+
+
+def test_audit_finds_a_change_that_kept_size_and_time(box, remote_origin):
+    name = install(box, remote_origin, package("demo", pi=None))
+    assert kinds(box, code=0) == []
+    file = Path(listed(box, name)["path"], "index.ts")
+    tamper(file, file.read_text().replace("1.0.0", "6.6.6"), keep_time=True)
+    assert box.pipkg("audit", "--json", code=1).json["findings"][0]["files"] == ["index.ts"]
+    box.pipkg("audit", "--fix")
+    assert kinds(box, "--offline", code=0) == []
+    assert box.pi().commands == {"demo": "1.0.0"}
+
+
+def test_a_damaged_dependency_is_restored_in_every_view(box, npm):
+    npm.publish(LIBRARY)
+    for name, folder in (("one", box.project), ("two", box.tmp)):
+        source = npm.publish(package(name, dependencies={"lib": "1"}))
+        box.pipkg("install", "-l", source, "--allow", "dependencies", cwd=folder)
+    copies = [box.scope(True) / "pipkg/one", box.tmp / ".pi/pipkg/two"]
+    tamper(copies[0] / "node_modules/lib/index.js")
+    assert sorted(kinds(box)) == [("changed", name) for name in ("lib", "one", "two")]
+    box.pipkg("audit", "--fix")
+    assert [(c / "node_modules/lib/index.js").read_text() for c in copies] == [
+        LIBRARY["index.js"]
+    ] * 2
+
+
+def test_audit_reports_what_registries_say(box, npm, registry):
+    for name in ("acme/yanked", "acme/rewritten", "acme/removed"):
+        registry.publish(name, package(name[5:]))
+        box.pipkg("install", "--registry", name)
+    box.pipkg("install", npm.publish(package("old")))
+    npm.deprecate("old", "1.0.0", "Use new")
+    registry.yank("acme/yanked", "1.0.0")
+    release = registry.release("acme/rewritten", "1.0.0")
+    release["commit"] = release["commit"][:7] + "0" * 33
+    del registry.entries["acme/removed"]
+    expected = [(kind, f"acme/{kind}") for kind in ("removed", "rewritten", "yanked")]
+    assert kinds(box) == [*expected, ("deprecated", "old")]
+
+
+def test_advisories_are_matched_to_locked_versions(box, npm, server):
+    npm.publish(LIBRARY)
+    box.pipkg(
+        "install", npm.publish(package("demo", dependencies={"lib": "1"})), "--allow=dependencies"
+    )
+    advisories = [
+        {"title": t, "vulnerable_versions": r, "severity": "high"}
+        for t, r in (("Bad", "<1.0.1"), ("Other", ">1"))
+    ]
+    server.reply("/-/npm/v1/security/advisories/bulk", {"lib": advisories})
+    result = box.pipkg("audit", env={"npm_config_registry": server.url}, code=1)
+    assert server.requests[-1].json == {"demo": ["1.0.0"], "lib": ["1.0.0"]}
+    assert "demo uses lib 1.0.0: Bad (high)" in result.out
+    assert "Other" not in result.out
+    assert "demo could not be checked" in result.out
+
+
+def test_gc_keeps_what_is_used_recent_or_wanted_for_rollback(box, npm):
+    for version in ("1.0.0", "2.0.0", "3.0.0"):
+        box.pipkg("install", npm.publish(package("demo", version)))
+    npm.publish(LIBRARY)
+    needy = npm.publish(package("needy", dependencies={"lib": "1"}))
+    box.pipkg("install", "-l", needy, "--allow=dependencies", cwd=box.tmp)
+
+    def collect(*options):
+        result = box.pipkg("gc", "--json", *options).json
+        return result["removed"], result["waiting"], result["freed_bytes"]
+
+    size = sum(map(len, package("demo").values()))
+    assert collect("--keep=0", "--dry-run") == (0, 2, 0)
+    assert collect("--keep=0", "--grace=0", "--dry-run") == (2, 0, 2 * size)
+    assert collect("--keep=1", "--grace=0") == (1, 0, size)
+    assert len(stored_trees(box)) == 4
+    box.pipkg("rollback", "demo")
+    box.pipkg("rollback", "demo", code=1)
+    box.pipkg("sync", "--check", cwd=box.tmp)
+
+
+def test_the_grace_period_runs_from_the_last_use(box, npm):
+    box.pipkg("install", npm.publish(package("demo")))
+
+    def age_the_store():
+        for path in box.pipkg_home.glob("store/v1/inventories/*/*"):
+            os.utime(path, (time.time() - 2 * 86400,) * 2)
+
+    age_the_store()
+    box.pipkg("remove", "demo")
+    assert box.pipkg("gc", "--json").json["waiting"] == 1
+    age_the_store()
+    box.pipkg("gc")
+    assert stored_trees(box) == []
+
+
+def test_a_moved_project_keeps_its_packages(box, npm):
+    box.pipkg("install", "-l", npm.publish(package("demo")))
+    moved = box.project.rename(box.root / "moved")
+    assert box.pipkg("gc", "--keep=0", "--json", cwd=box.tmp).json["waiting"] == 0
+    box.pipkg("gc", "--grace=0", cwd=moved)
+    assert box.pi(cwd=moved).commands == {"demo": "1.0.0"}
+    box.pipkg("sync", "--offline", cwd=moved)
+    moved.rename(box.root / "thrown-away")
+    box.pipkg("gc", "--grace=0", cwd=box.tmp)
+    assert stored_trees(box) == []
+
+
+def test_doctor_names_each_ailment_and_its_fix(box, npm):
+    peers = {"@earendil-works/pi-coding-agent": "^0.50"}
+    box.pipkg("install", npm.publish(tooled("first")))
+    assert "All is well with Pi 1.11.0" in box.pipkg("doctor").err
+    box.pipkg("install", "--no-enable", npm.publish(tooled("second")))
+    box.pipkg("install", "-l", npm.publish(package("picky", peerDependencies=peers)))
+    box.write_settings(
+        {"packages": ["./pipkg/first", "./pipkg/second", {"source": "npm:first", **OFF}]}
+    )
+    (box.scope(True) / "pipkg/picky").unlink()
+    write_files(box.agent, {"settings.json.lock": ""})
+    problems = box.pipkg("doctor", "--json", code=1).json["problems"]
+    fixes = {problem["kind"]: problem["fix"] for problem in problems}
+    assert list(fixes) == ["stale-lock", "duplicate", "clash", "drift", "untrusted", "pi-version"]
+    assert fixes["duplicate"] == "`pi remove npm:first`"
+    assert fixes["clash"] == "`pipkg disable second`"
+
+
+def test_doctor_goes_on_past_a_file_that_it_cannot_read(box, npm):
+    box.pipkg("install", "-l", npm.publish(package("demo")))
+    box.write_settings("{,}")
+    problems = box.pipkg("doctor", "--json", code=1).json["problems"]
+    assert [problem["kind"] for problem in problems] == ["unreadable", "untrusted"]
+    stored = json.loads(box.pipkg("list", "-l", "--json").out)[0]["path"]
+    assert box.pipkg("doctor", "-l", f"{stored}/index.ts", "--json").json["package"] == "demo"
+    box.pipkg("doctor", "-l", "/elsewhere/index.ts", code=1)

@@ -1,0 +1,67 @@
+from tests.support.builders import extension, package, write_files
+from tests.support.scenes import install, listed, locked, tooled
+
+
+def test_import_adopts_what_pi_has_at_the_versions_it_has(box, npm, git):
+    repository, live = (
+        git.repository("acme/cloned"),
+        write_files(box.root / "live", package("live")),
+    )
+    commit = repository.commit(package("cloned"))
+    npm.publish(tooled("ranged"))
+    npm.publish(package("scripted", scripts={"prepare": "true"}))
+    for source in ("npm:ranged@^1", "git:github.com/acme/cloned", live, "npm:scripted"):
+        box.run("pi", "install", source)
+    settings = box.settings()
+    settings["packages"][0] = {"source": "npm:ranged@^1", "skills": []}
+    box.write_settings(settings)
+    npm.publish(tooled("ranged", "1.1.0"))
+    repository.commit(package("cloned", "1.1.0"))
+
+    said = box.pipkg("import", "-y", code=1).err
+    assert "pipkg install npm:scripted --allow install-script" in said
+    ours = [{"source": "./pipkg/ranged", "skills": []}, "./pipkg/cloned"]
+    assert box.settings()["packages"] == ours + settings["packages"][2:]
+    assert locked(box)["cloned"]["commit"] == commit
+    assert box.pi().commands == dict.fromkeys(["ranged", "cloned", "live", "scripted"], "1.0.0")
+
+    box.terminal("import", answers=["y"])
+    assert listed(box, "scripted")["allow"] == ["install-script"]
+    box.pipkg("update")
+    assert [listed(box, name)["version"] for name in ("ranged", "cloned")] == ["1.1.0", "1.1.0"]
+
+
+def test_a_project_import_tells_about_teammates(box, npm):
+    box.write_settings({"packages": [npm.publish(package("demo"))]}, local=True)
+    assert "nothing to import" in box.pipkg("import").err
+    assert "Teammates now need pipkg" in box.pipkg("import", "-l").err
+    assert box.pi().commands == {"demo": "1.0.0"}
+
+
+def test_eject_leaves_entries_from_which_pi_installs_the_same_version(box, remote_origin):
+    name = install(box, remote_origin, package("demo"))
+    box.write_settings({"packages": [{"source": box.settings()["packages"][0], "skills": []}]})
+    commit = listed(box, name)["commit"]
+    remote_origin.publish(package("demo", "2.0.0"))
+    box.pipkg("eject")
+    source = f"git:github.com/acme/demo@{commit}" if commit else "npm:demo@1.0.0"
+    assert (box.settings()["packages"], listed(box)) == ([{"source": source, "skills": []}], {})
+    assert box.pi(env={"PI_OFFLINE": None}).commands == {"demo": "1.0.0"}
+
+
+def test_what_pi_cannot_install_stays_with_pipkg(box, git):
+    git.repository("acme/bare").commit(
+        {"index.ts": extension(["bare"]), "a/index.ts": extension(["a"]), "a/skills/x.md": ""}
+    )
+    box.pipkg("install", "github:acme/bare", "github:acme/bare/a")
+    before = box.snapshot()
+    said = box.pipkg("eject", code=1).err
+    assert ("no manifest" in said, "subdirectory" in said) == (True, True)
+    assert box.snapshot() == before
+
+
+def test_an_ejected_project_package_still_wins_over_its_global_twin(box, npm):
+    box.pipkg("install", npm.publish(tooled("demo", "2.0.0")))
+    box.pipkg("install", "-l", npm.publish(tooled("demo")))
+    box.pipkg("eject", "-l")
+    assert box.pi(env={"PI_OFFLINE": None}).commands == {"demo": "1.0.0"}
