@@ -148,7 +148,7 @@ class Tracer:
                 target = holder.field("left")
         if value in _PI_OBJECTS:
             if holder.type == "arguments":
-                self._pass(self._callees(holder.parent), holder.children.index(code), value)
+                self._pass_to_callee(holder.parent, holder.children.index(code), value)
                 if value == "pi":
                     self._tools_passed(holder.parent)
             elif holder.type == "pair":
@@ -171,13 +171,21 @@ class Tracer:
                 if any(self._values.of(argument, "execute")):
                     self._listener("pi.registerTool", argument, call)
 
-    def _callees(self, call: Code) -> list[Code | None]:
-        """What a call may run, unless that is in a module with no use for Pi's objects."""
+    def _pass_to_callee(self, call: Code, index: int, value: str) -> None:
         callee, path = call.callee, call.source.path
-        item = callee and self._modules.outline(path).imported.get(callee.text.partition(".")[0])
+        if not callee:
+            return
+        outline = self._modules.outline(path)
+        item = outline.imported.get(callee.text.partition(".")[0])
         if item and self._modules.target(item, path)[1] not in self._modules.may_use_pi:
-            return []
-        return self._values.of(callee)
+            return
+        if callee.type != "identifier":
+            self._pass((self._values if item else self._nearby).of(callee), index, value)
+        elif (binding := outline.binding(callee)) is not None:
+            # The function may be in another part, so the rest waits for that part's turn.
+            self._later(
+                call.source, binding, 0, lambda at: self._pass(self._values.of(at), index, value)
+            )
 
     def _pass(self, functions: list[Code | None], index: int, value: str) -> None:
         for function in functions:

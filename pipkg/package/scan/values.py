@@ -79,7 +79,7 @@ class Values:
     def _expression(self, code: Code, steps: Steps) -> list[Code | None]:
         if alternatives := code.alternatives():
             return self._each(alternatives, steps)
-        if code.type in NAMES or code.type.endswith("identifier_pattern"):
+        if code.type in NAMES or code.type.endswith(("identifier_pattern", "type_identifier")):
             return self._name(code, steps)
         if code.type in MEMBERS:
             key = code.key
