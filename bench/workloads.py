@@ -14,7 +14,7 @@ NOTABLE_SHARE = 0.25
 
 
 @functools.cache
-def typescript_package(name, modules, size, version="1.0.0"):
+def typescript_package(name, modules, size, version="1.0.0", notable=NOTABLE_SHARE):
     """About `size` bytes in `modules` files, all reached by imports, plus a manifest and README."""
     chance, serial = random.Random(f"{name}@{version}"), itertools.count(100)
     paths = [
@@ -35,17 +35,17 @@ def typescript_package(name, modules, size, version="1.0.0"):
         goal += weight * per_weight
         first_child = number * FAN_OUT + 1
         children = paths[first_child : first_child + FAN_OUT]
-        files[path] = _module(children, goal - written, chance, serial)
+        files[path] = _module(children, goal - written, notable, chance, serial)
         written += len(files[path].encode())
     return files
 
 
-def _module(children, size, chance, serial):
+def _module(children, size, notable, chance, serial):
     text = "".join(
         f'import {{ total as total{n} }} from "../{child.removeprefix("src/")}";\n'
         for n, child in enumerate(children)
     )
-    if chance.random() < NOTABLE_SHARE:
+    if chance.random() < notable:
         imports, code = chance.choice(NOTABLE)
         text = f"{imports}\n{text}{_fill(code, chance, serial)}"
     terms = ["1", *(f"total{n}()" for n in range(len(children)))]
@@ -65,8 +65,10 @@ def typical(version="1.0.0"):
     return typescript_package("typical", modules=20, size=160_000, version=version)
 
 
-def at_the_limits():
-    return typescript_package("at-the-limits", modules=1992, size=4_800_000)
+def at_the_limits(notable=NOTABLE_SHARE):
+    return typescript_package(
+        "at-the-limits" if notable else "plain-limits", 1992, 4_800_000, notable=notable
+    )
 
 
 def collection(count):
@@ -89,7 +91,7 @@ def with_dependencies(count):
         chance = random.Random(number)
         parts = {
             f"lib/part-{n}.js": f"module.exports = {json.dumps(chance.choices(WORDS, k=300))};\n"
-            for n in range(chance.randint(1, 8))
+            for n in range(28)
         }
         required = [*dependencies, *(f"./{path}" for path in parts)]
         index = "".join(f'exports["{each}"] = require("{each}");\n' for each in required)

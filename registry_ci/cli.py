@@ -29,7 +29,7 @@ def dispatch(words: list[str]) -> int:
     module = import_module(f"registry_ci.commands.{name}")
     parser = Parser(f"registry-ci {name}", COMMANDS[name] + ".", module.EXAMPLES)
     module.configure(parser)
-    args = parser.parse_intermixed_args(words[1:])
+    args = parser.parse(words[1:])
     console.quiet, console.verbose = args.quiet, args.verbose
     try:
         return int(module.run(args))

@@ -29,6 +29,12 @@ def limits(lab, tool):
     yield from cold_installs(lab, tool, files, lab.on_npm(files))
 
 
+@job("The same, where no module but the entry has a finding", Faster(1.2, "bun"), Small(), peers=PI)
+def plain_limits(lab, tool):
+    files = workloads.at_the_limits(notable=0)
+    yield from cold_installs(lab, tool, files, lab.on_npm(files))
+
+
 @job("The same pinned package in a second project", Faster(3, than="bun"), peers=PI)
 def second_project(lab, tool):
     files, machine = workloads.typical(), lab.machine(tool)

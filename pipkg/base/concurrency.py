@@ -1,7 +1,9 @@
 """Doing network-bound work side by side."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterable
+from importlib import import_module
 from itertools import count
 from typing import Generic, TypeVar
 
@@ -62,6 +64,12 @@ def attempt_each(
                 progress.advance(activity, next(done), len(listed))
 
     return each(attempt, listed)
+
+
+def preload(*modules: str) -> None:
+    """Import what comes next while this thread waits for a server."""
+    if missing := [name for name in modules if name not in sys.modules]:
+        threading.Thread(target=lambda: list(map(import_module, missing)), daemon=True).start()
 
 
 def sift(results: Iterable[T | PipkgError], failures: list[PipkgError]) -> list[T]:

@@ -59,6 +59,8 @@ _OTHER_WORDS = {
     "upgrade": "update",
     "show": "info",
 }
+# httpx imports these if it finds them, for a command line of its own and for asyncio.
+_UNUSED_EXTRAS = ("httpx._main", "anyio", "trio")
 _EXAMPLES = """
 pipkg install npm:pi-aliases
 pipkg install -l git:github.com/OWNER/REPO@v1
@@ -73,8 +75,8 @@ def run() -> None:
 
 def run_program(main: Callable[[], int]) -> None:
     """Run a command line to its exit status, showing an expected failure as a message."""
-    # httpx would otherwise import click, rich and pygments for a command line of its own.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    for name in _UNUSED_EXTRAS:
+        _hide(name)
     # Importing makes many objects and no garbage.
     gc.set_threshold(200_000)
     for stream in (sys.stdout, sys.stderr):
@@ -109,7 +111,21 @@ def _guarded(main: Callable[[], int]) -> int:
         return 2 if isinstance(error, UsageError) else 1
 
 
+def _hide(module: str) -> None:
+    """Make importing it fail, as if it were not installed."""
+    sys.modules.setdefault(module, None)  # type: ignore[arg-type]
+
+
+def _import_msgspec() -> None:
+    """It takes half the time without typing_extensions, which only older Pythons need."""
+    if "typing_extensions" not in sys.modules:
+        _hide("typing_extensions")
+        import_module("msgspec")
+        del sys.modules["typing_extensions"]
+
+
 def load_command(name: str) -> tuple[ModuleType, Parser]:
+    _import_msgspec()
     module = import_module(f"pipkg.cli.commands.{name}")
     parser = Parser(f"pipkg {name}", COMMANDS[name] + ".", module.EXAMPLES)
     module.configure(parser)
@@ -133,7 +149,7 @@ def dispatch(words: list[str]) -> int:
         guess = did_you_mean(_OTHER_WORDS.get(name, name), COMMANDS)
         raise UsageError(f"`{name}` is not a pipkg command", guess + "See `pipkg --help`.")
     module, parser = load_command(name)
-    args = parser.parse_intermixed_args(words)
+    args = parser.parse(words)
     console.quiet, console.verbose = args.quiet, args.verbose
     return int(module.run(args))
 

@@ -49,6 +49,11 @@ class Parser(argparse.ArgumentParser):
             elif name in _TOLERATED:
                 self.add_argument(*flags, action="store_true", help=argparse.SUPPRESS)
 
+    def parse(self, words: list[str]) -> Args:
+        """Options may stand between names, which costs more to parse and is rare."""
+        args, left_over = self.parse_known_args(words)
+        return self.parse_intermixed_args(words) if left_over else args
+
     def flags(self) -> dict[str, argparse.Action]:
         shown = self._option_string_actions.items()
         return {flag: action for flag, action in shown if action.help != argparse.SUPPRESS}

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from pipkg.base.errors import PipkgError, explain
 from pipkg.base.files import (
     link_target,
@@ -42,7 +44,7 @@ def apply(
         for plan in plans:
             _check(workspace, plan)
         if plans:
-            save_record(workspace.journal, plans, durable=True)
+            save_record(workspace.journal, plans)
             _carry_out(workspace, plans)
         return plans
 
@@ -123,14 +125,15 @@ def _take_steps(workspace: Workspace, plan: Plan, undo: ExitStack) -> None:
     puts = [step for step in plan.steps if isinstance(step, Put)]
 
     # A scope is recorded before it links to anything, so that `gc` knows of it.
-    history = read_history(home, scope)
+    recorded = read_history(home, scope)
+    history = replace(recorded, versions=dict(recorded.versions), skipped=dict(recorded.skipped))
     plan.remember(history, time.time())
     history.missing_since = None
     if scope.is_project:
         from pipkg.manage.masks import covered_by
 
         history.masks = covered_by(after)
-    if history != read_history(home, scope) or not history_path(home, scope).exists():
+    if history != recorded or not history_path(home, scope).exists():
         _keep_for_undo(history_path(home, scope), undo)
         save_history(home, history)
 

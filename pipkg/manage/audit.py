@@ -108,7 +108,8 @@ def _npm_releases(installed: Installed) -> Iterator[tuple[str, str]]:
     if isinstance(source := source_of(locked), NpmSource):
         yield source.name, locked.version or ""
     for place, dependency in locked.dependencies.items():
-        yield package_name(place, dependency), dependency.version
+        if not dependency.source:
+            yield package_name(place, dependency), dependency.version
 
 
 def _bulk_advisories(

@@ -45,7 +45,9 @@ def _each_trait(locked: Locked, report: Report | None) -> Iterator[Trait]:
     if locked.repository:
         yield Trait("repository", locked.repository, "the registry")
     for place, dependency in locked.dependencies.items():
-        yield Trait("dependency", package_name(place, dependency), dependency.version)
+        yield Trait(
+            "dependency", dependency.source or package_name(place, dependency), dependency.version
+        )
     if report is None:
         return
     for use in report.scan.uses:
@@ -53,4 +55,4 @@ def _each_trait(locked: Locked, report: Report | None) -> Iterator[Trait]:
     for item in report.scan.registrations:
         yield Trait(item.kind, item.name or "(computed name)", f"{item.path}:{item.line}")
     for gap in report.scan.gaps:
-        yield Trait("code", "that the scan cannot follow", f"{gap.path}:{gap.line or 1}")
+        yield Trait("code", f"that {gap.reason} in {gap.path}", f"line {gap.line or 1}")

@@ -1,6 +1,5 @@
 """What a package's link points at: its stored tree, or a view of it."""
 
-import hashlib
 import json
 from pathlib import Path
 
@@ -16,6 +15,8 @@ from pipkg.store.store import Store
 
 
 def view_name(locked: Locked) -> str:
+    import hashlib
+
     installed = for_this_machine(locked.dependencies) if locked.dependencies else {}
     recipe = msgspec.json.encode([locked.digest, installed], order="sorted")
     return hashlib.sha256(recipe).hexdigest()[:32]

@@ -2,7 +2,6 @@
 
 import os
 import re
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -208,6 +207,7 @@ class _Overflow:
 
     def __init__(self) -> None:
         import tempfile
+        import threading
 
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the tree)
         self._lock = threading.Lock()

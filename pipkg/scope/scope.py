@@ -1,6 +1,5 @@
 """Where a scope's files are, and which names a package may have in it."""
 
-import hashlib
 import os
 import re
 from pathlib import Path
@@ -45,6 +44,8 @@ class Scope(Struct, frozen=True):
 
     @property
     def key(self) -> str:
+        import hashlib
+
         return hashlib.sha256(os.fsencode(os.path.realpath(self.base))).hexdigest()[:24]
 
     @property

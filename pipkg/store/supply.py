@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from pipkg.base.concurrency import preload
 from pipkg.base.files import load_record, save_record
 from pipkg.package.tree import WAIVED_LIMITS, Limits, Tree
 from pipkg.sources.fetcher import Fetcher
@@ -22,6 +23,14 @@ from pipkg.sources.model import (
 )
 from pipkg.sources.parse import source_of
 from pipkg.store.store import Store
+
+_NEEDED_FOR_NEW_FILES = (
+    "pipkg.package.inspection",
+    "pipkg.package.scan.analysis",
+    "tree_sitter",
+    "tree_sitter_typescript",
+    "tomlkit",
+)
 
 
 class Sighting(Struct):
@@ -53,6 +62,8 @@ class Supply:
             release = Release(answer.pin, answer.published, answer.notice)
             if self.stored(release):
                 return release
+        if answer is None and isinstance(source, GitSource):
+            preload(*_NEEDED_FOR_NEW_FILES)
         return self.fetcher.resolve(source, preference, eager=answer is None)
 
     def stored(self, release: Release) -> Tree | None:
@@ -63,8 +74,11 @@ class Supply:
 
     def obtain(self, release: Release, limits: Limits = WAIVED_LIMITS) -> Tree:
         """The release's files. Nothing is stored until `keep`."""
-        stored = None if release.tree else self.stored(release)
-        return stored or self.fetcher.fetch(release, limits)
+        if not release.tree:
+            if stored := self.stored(release):
+                return stored
+            preload(*_NEEDED_FOR_NEW_FILES)
+        return self.fetcher.fetch(release, limits)
 
     def keep(self, pin: Pin, tree: Tree) -> None:
         self.store.add(tree)

@@ -175,4 +175,4 @@ def test_help_fits_the_screen_and_its_examples_parse(command):
     examples = re.findall(rf"pipkg {command}\b([^#|)\n]*)", module.EXAMPLES)
     assert examples
     for example in examples:
-        parser.parse_intermixed_args(shlex.split(example))
+        parser.parse(shlex.split(example))
