@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable
 from importlib import import_module
 from itertools import count
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from pipkg.base.errors import PipkgError, explain
 from pipkg.base.progress import Progress
@@ -103,3 +103,17 @@ class Once(Generic[K, T]):
                     self._failures[key] = error
                     raise
             return self._values[key]
+
+
+class once_property(Generic[T]):
+    """A cached property that is computed once, even if several threads ask at a time."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute, self._lock = compute, threading.Lock()
+
+    def __get__(self, instance: object, owner: type) -> T:
+        name = self._compute.__name__
+        with self._lock:
+            if name not in vars(instance):
+                vars(instance)[name] = self._compute(instance)
+        return cast(T, vars(instance)[name])

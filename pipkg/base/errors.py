@@ -17,6 +17,10 @@ class UsageError(PipkgError):
     """The command line itself is wrong."""
 
 
+class Declined(PipkgError):
+    """The user was asked, and said no."""
+
+
 class NotFound(PipkgError):
     """The other side answered, and does not have it."""
 

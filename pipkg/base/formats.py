@@ -12,6 +12,7 @@ from pipkg.base.errors import PipkgError, TooLarge
 T = TypeVar("T")
 
 MAX_TEXT_BYTES = 8 * 1024**2
+_ESCAPES = rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
 _MEND = "Correct it and try again."
 
 
@@ -56,6 +57,27 @@ def parse_json(text: str, label: str) -> Any:
         raise PipkgError(f"{label} is nested too deeply", _MEND) from None
     except ValueError as error:
         raise PipkgError(f"{label} is not valid JSON: {error}", _MEND) from None
+
+
+def read_object(path: Path) -> dict[str, Any]:
+    """Someone else's JSON file, which counts as empty if it cannot be read."""
+    try:
+        data = parse_json(read_text(path) or "{}", str(path))
+    except (PipkgError, OSError):
+        return {}
+    return data if isinstance(data, dict) else {}
+
+
+def decode_reply(data: bytes | msgspec.Raw, model: type[T]) -> T:
+    """A server's JSON. Raises ValueError or RecursionError, for the caller to put in words."""
+    if isinstance(data, bytes):
+        data = data.removeprefix(b"\xef\xbb\xbf")
+    try:
+        return msgspec.json.decode(data, type=model)
+    except msgspec.DecodeError:
+        # JavaScript can write half a character, for which msgspec refuses the whole document.
+        whole = re.sub(_ESCAPES, lambda escape: escape[1] or rb"\ufffd", bytes(data))
+        return msgspec.json.decode(whole, type=model)
 
 
 def parse_toml(text: str, label: str) -> dict[str, Any]:

@@ -132,7 +132,7 @@ def _supervised(
 
 def _kill(process: subprocess.Popen[bytes]) -> None:
     if sys.platform != "win32":
-        with suppress(ProcessLookupError):
+        with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
     process.kill()
 

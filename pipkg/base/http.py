@@ -97,8 +97,8 @@ class Http:
                     raise Unavailable(f"{shown}: {failure.cause}", _TRY_AGAIN) from None
                 time.sleep(wait)
 
-    def document(self, url: str, limit: int, parse: Callable[[bytes], T], max_age: float = 0) -> T:
-        """A cached document, revalidated unless it is younger than `max_age` or we are offline."""
+    def document(self, url: str, limit: int, parse: Callable[[bytes], T]) -> T:
+        """A document that is revalidated on each use, and served from the cache when offline."""
         import hashlib
 
         path = self._cache / hashlib.sha256(url.encode(errors="replace")).hexdigest()
@@ -106,7 +106,7 @@ class Http:
             etag, modified, cached = path.read_bytes().split(b"\n", 2)
         except (FileNotFoundError, ValueError):
             etag = modified = cached = b""
-        if cached and (self._offline or 0 < time.time() - path.stat().st_mtime < max_age):
+        if cached and self._offline:
             return parse(cached)
         validators = {"if-none-match": etag, "if-modified-since": modified}
         headers = {name: value.decode() for name, value in validators.items() if value}
@@ -200,16 +200,19 @@ class Http:
         network = self._network
         try:
             if network.verify and (network.ca_file or network.ca_text):
-                return ssl.create_default_context(cafile=network.ca_file, cadata=network.ca_text)
-            context = httpx.create_ssl_context(network.verify)
-            extra = os.environ.get("NODE_EXTRA_CA_CERTS", "")
-            if extra != os.environ.get("SSL_CERT_FILE") and os.path.isfile(extra):
-                context.load_verify_locations(extra)
+                context = ssl.create_default_context(cafile=network.ca_file, cadata=network.ca_text)
+            else:
+                context = httpx.create_ssl_context(network.verify)
+                extra = os.environ.get("NODE_EXTRA_CA_CERTS", "")
+                if extra != os.environ.get("SSL_CERT_FILE") and os.path.isfile(extra):
+                    context.load_verify_locations(extra)
         except OSError as error:
             raise PipkgError(
                 f"cannot load the CA certificates: {error.strerror}",
                 "Check SSL_CERT_FILE, and `cafile` and `ca` in .npmrc.",
             ) from None
+        # Python 3.13 would refuse many private CAs that npm accepts.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         return context
 
 

@@ -6,6 +6,9 @@ from msgspec import Struct, field
 
 Capability = Literal["env", "eval", "exec", "fs-read", "fs-write", "native", "network"]
 Compatibility = Literal["compatible", "degraded", "incompatible", "unverified"]
+# When Pi loads exactly a package's resources from its bare tree: in every supported version, only
+# in the current one and for a plain entry, only from a local path, or in no case.
+PiFinds = Literal["always", "today", "locally", "never"]
 RegistrationKind = Literal["tool", "command", "hook", "provider", "flag", "shortcut"]
 
 REGISTRATION_KINDS: tuple[RegistrationKind, ...] = get_args(RegistrationKind)
@@ -106,6 +109,9 @@ class Report(Struct, frozen=True):
     # The range of Pi versions that the package declares as a peer.
     pi_range: str | None = None
     resources: Resources = field(default_factory=Resources)
-    # Whether Pi, given the bare tree, would fail to load exactly those resources.
-    needs_manifest: bool = False
+    pi_finds: PiFinds = "always"
     scan: Scan = field(default_factory=Scan)
+
+    @property
+    def needs_manifest(self) -> bool:
+        return self.pi_finds != "always"

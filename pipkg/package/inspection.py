@@ -1,7 +1,7 @@
 """The one rule engine: everything that can be said about a tree without running it."""
 
 from pipkg.package import rules
-from pipkg.package.findings import Report, Resources, Violation
+from pipkg.package.findings import PiFinds, Report, Resources, Violation
 from pipkg.package.host_modules import PI_ITSELF
 from pipkg.package.manifest import Manifest, governing_manifests, read_manifest
 from pipkg.package.patterns import TooComplex
@@ -16,9 +16,10 @@ def inspect_tree(tree: Tree) -> Report:
         return Report(None, len(tree.files), tree.size, violations)
 
     root, finder = read_manifest(tree), Finder(tree)
-    resources, needs_manifest = Resources(), False
+    resources = Resources()
+    pi_finds: PiFinds = "always"
     try:
-        resources, needs_manifest = discover(finder, root)
+        resources, pi_finds = discover(finder, root)
     except TooComplex as error:
         violations.append(Violation("manifest", root.path, error.message, error.hint))
     else:
@@ -43,7 +44,7 @@ def inspect_tree(tree: Tree) -> Report:
         description=root.text("description"),
         pi_range=next(filter(None, map(peers.text, PI_ITSELF)), None),
         resources=resources,
-        needs_manifest=needs_manifest,
+        pi_finds=pi_finds,
         scan=scan,
     )
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from pipkg.base.errors import PipkgError
-from pipkg.base.formats import MAX_TEXT_BYTES, decode, parse_json, read_text
+from pipkg.base.formats import MAX_TEXT_BYTES, decode, parse_json, read_object
 from pipkg.package.findings import RESOURCE_KINDS
 from pipkg.package.tree import Tree
 
@@ -64,11 +64,7 @@ def read_manifest(tree: Tree, folder: str = "") -> Manifest:
 
 def read_package_json(folder: Path) -> Manifest:
     """From a folder on disk; empty if it cannot be read."""
-    try:
-        data = parse_json(read_text(folder / "package.json") or "{}", "package.json")
-    except (PipkgError, OSError):
-        data = {}
-    return Manifest(data if isinstance(data, dict) else {})
+    return Manifest(read_object(folder / "package.json"))
 
 
 def governing_manifests(tree: Tree, extensions: list[str]) -> list[Manifest]:

@@ -1,10 +1,11 @@
 """Finds the files that Pi loads from a package, the way Pi does."""
 
+import codecs
 import posixpath
 import re
 from collections.abc import Iterator
 
-from pipkg.package.findings import RESOURCE_KINDS, Resources
+from pipkg.package.findings import RESOURCE_KINDS, PiFinds, Resources
 from pipkg.package.manifest import Manifest, read_manifest
 from pipkg.package.patterns import Effort, IgnoreRules, glob_matcher
 from pipkg.package.tree import Tree
@@ -16,25 +17,37 @@ _DECLARATIONS = (".d.ts", ".d.mts", ".d.cts")
 _IGNORE_FILES = (".gitignore", ".ignore", ".fdignore")
 
 
-def discover(finder: "Finder", manifest: Manifest) -> tuple[Resources, bool]:
-    """The package's resources, and whether Pi needs a generated manifest to load just those."""
+def discover(finder: "Finder", manifest: Manifest) -> tuple[Resources, PiFinds]:
+    """The package's resources, and how far Pi would load just those from the bare tree."""
     tree = finder.tree
+    pi_finds: PiFinds = "today" if _trips_pi(tree, manifest) else "always"
     if declared := manifest.resources:
         found = {kind: finder.listed(kind, entries) for kind, entries in declared.items()}
-        # Pi 0.82 finds nothing for a glob that starts with `**` behind a link.
-        native = not any(re.match(r"(\./)?\*\*", e) for each in declared.values() for e in each)
     else:
         found = {kind: finder.below(kind, kind) for kind in RESOURCE_KINDS if kind in tree.folders}
-        # Pi 0.82 takes any `pi` key for a manifest.
-        native = "pi" not in manifest.data
         if not any(found.values()):
-            found, native = finder.undeclared(manifest), False
+            has_folders, found = bool(found), finder.undeclared(manifest)
+            pi_finds = "locally" if "extensions" in found and not has_folders else "never"
     # A declaration file stops Pi, and a folder would be imported by rules that vary.
     given = found.get("extensions", [])
     modules = (path if path in tree.files else finder.module_at(path) for path in given)
     found["extensions"] = [path for path in modules if path and not path.endswith(_DECLARATIONS)]
     resources = Resources(**{kind: sorted(set(paths)) for kind, paths in found.items()})
-    return resources, not native or found["extensions"] != given
+    return resources, pi_finds if found["extensions"] == given else "never"
+
+
+def _trips_pi(tree: Tree, manifest: Manifest) -> bool:
+    """Whether Pi 0.82, or any Pi given an entry with filters, would load something else."""
+    declared = manifest.resources
+    if "package.json" in tree.files and tree.read("package.json").startswith(codecs.BOM_UTF8):
+        return True
+    if not declared:
+        return "pi" in manifest.data  # 0.82 takes any `pi` key for a manifest.
+    # An entry with filters falls back on the convention folder, whose code nobody has scanned.
+    if not declared.get("extensions") and "extensions" in tree.folders:
+        return True
+    # 0.82 finds nothing for a glob that starts with `**` behind a link.
+    return any(re.match(r"(\./)?\*\*", entry) for each in declared.values() for entry in each)
 
 
 def is_filter(entry: str) -> bool:

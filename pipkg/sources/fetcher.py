@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pipkg.base.concurrency import once_property
 from pipkg.base.config import Config
 from pipkg.base.errors import PipkgError
 from pipkg.package.tree import WAIVED_LIMITS, Limits, Tree
@@ -22,7 +22,7 @@ from pipkg.sources.model import (
     Source,
     TarballSource,
 )
-from pipkg.sources.parse import parse_git, source_of
+from pipkg.sources.parse import parse_git, repository_of, source_of
 
 if TYPE_CHECKING:
     from pipkg.sources.git import GitClient
@@ -44,7 +44,7 @@ class Fetcher:
         self.config = config
         self._npmrc, self._trusted, self._interactive = npmrc, trusted, interactive
 
-    @cached_property
+    @once_property
     def npm(self) -> NpmClient:
         from pipkg.sources.npm import NpmClient
         from pipkg.sources.npmrc import NpmConfig
@@ -52,13 +52,13 @@ class Fetcher:
         npm_config = NpmConfig(self._npmrc, self._trusted)
         return NpmClient(npm_config, self.config.cache, self.config.offline)
 
-    @cached_property
+    @once_property
     def git(self) -> GitClient:
         from pipkg.sources.git import GitClient
 
         return GitClient(self.config, self._interactive)
 
-    @cached_property
+    @once_property
     def registry(self) -> RegistryClient:
         from pipkg.sources.registry import RegistryClient
 
@@ -104,8 +104,6 @@ class Fetcher:
                 login = parse_git(release.address).login if release.address else None
                 return self.git.fetch(replace(source, ref=pin.commit, login=login), str(pin.commit))
             case RegistrySource():
-                from pipkg.sources.registry import repository_of
-
                 return self.git.fetch(repository_of(pin), str(pin.commit))
             case TarballSource():
                 return self._download(source, pin.integrity, limits)[0]

@@ -3,15 +3,17 @@
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+
+from msgspec import Struct
 
 from pipkg.base.errors import NotFound, PipkgError
 from pipkg.base.files import repository_root
 from pipkg.base.formats import read_bytes
 from pipkg.package.manifest import read_package_json
 from pipkg.package.patterns import Effort, IgnoreRules
-from pipkg.package.tree import MAX_PATH_DEPTH, Tree, TreeBuilder
+from pipkg.package.tree import MAX_PATH_DEPTH, WAIVED_LIMITS, File, Tree, TreeBuilder
 from pipkg.sources.parse import TARBALL_SUFFIXES
 
 _LEFT_OUT = {".git", "node_modules"}
@@ -19,9 +21,18 @@ _LEFT_OUT = {".git", "node_modules"}
 _SCOPE_FILES = (".pi/pipkg", ".pi/pipkg.lock", ".pi/settings.json")
 
 
+class _InGit(Struct, frozen=True):
+    """What a checkout on Windows hides, and a teammate's digest must not depend on."""
+
+    executable: bool = False
+    # git holds LF where the file has CRLF.
+    converted: bool = False
+
+
 def read_local(path: Path) -> Tree:
     if path.is_dir():
-        return _snapshot(path, _tracked_paths(path) or _unignored_paths(path, "", []))
+        tracked = _tracked_paths(path)
+        return _snapshot(path, tracked or _unignored_paths(path, "", []), tracked)
     if not path.is_file():
         raise NotFound(f"there is no folder or file at {path}", "Check the path.")
     if path.name.endswith(TARBALL_SUFFIXES):
@@ -32,7 +43,7 @@ def read_local(path: Path) -> Tree:
     if path.suffix not in (".ts", ".js"):
         raise PipkgError(f"{path} is not a package", "Give a folder, or a .tgz, .ts or .js file.")
     builder = TreeBuilder()
-    _add_file(builder, path.name, path, path.stat())
+    _add_file(builder, path.name, path, path.stat(), _InGit())
     return builder.build()
 
 
@@ -48,7 +59,7 @@ def _is_own_tarball(folder: Path, path: str) -> bool:
     return re.fullmatch(rf"{re.escape(stem)}(-v?\d+\.\d+\.\d+.*)?\.tgz", path) is not None
 
 
-def _snapshot(folder: Path, paths: Iterable[str]) -> Tree:
+def _snapshot(folder: Path, paths: Iterable[str], tracked: Mapping[str, _InGit]) -> Tree:
     builder = TreeBuilder()
     for path in paths:
         if _is_own_tarball(folder, path):
@@ -58,7 +69,7 @@ def _snapshot(folder: Path, paths: Iterable[str]) -> Tree:
         except (FileNotFoundError, NotADirectoryError):
             continue  # git still lists a file that was deleted.
         if stat.S_ISREG(status.st_mode):
-            _add_file(builder, path, folder / path, status)
+            _add_file(builder, path, folder / path, status, tracked.get(path, _InGit()))
         elif stat.S_ISLNK(status.st_mode):
             builder.add_link(path)
         elif stat.S_ISDIR(status.st_mode):
@@ -70,9 +81,14 @@ def _snapshot(folder: Path, paths: Iterable[str]) -> Tree:
     return builder.build()
 
 
-def _add_file(builder: TreeBuilder, path: str, file: Path, status: os.stat_result) -> None:
-    executable = os.name != "nt" and bool(status.st_mode & 0o100)
-    builder.add_file(path, status.st_size, executable, lambda: file.open("rb"))
+def _add_file(
+    builder: TreeBuilder, path: str, file: Path, status: os.stat_result, git: _InGit
+) -> None:
+    executable = git.executable if os.name == "nt" else bool(status.st_mode & 0o100)
+    if git.converted and status.st_size <= WAIVED_LIMITS.bytes:
+        builder.add_lazy(path, File.of(file.read_bytes().replace(b"\r\n", b"\n"), executable))
+    else:
+        builder.add_file(path, status.st_size, executable, lambda: file.open("rb"))
 
 
 def _is_left_out(path: str) -> bool:
@@ -80,25 +96,27 @@ def _is_left_out(path: str) -> bool:
     return own or not _LEFT_OUT.isdisjoint(path.split("/"))
 
 
-def _tracked_paths(folder: Path) -> list[str]:
+def _tracked_paths(folder: Path) -> dict[str, _InGit]:
     """What git would commit. Empty outside a repository, or in a folder that it ignores."""
-    if repository_root(folder.resolve()) is None:
-        return []
+    real = folder.resolve()
+    if repository_root(real) is None:
+        return {}
     from pipkg.base.git import GitError, run_git
 
-    options = ("--cached", "--others", "--exclude-standard", "--exclude=node_modules")
+    options = ("--stage", "--eol", "--others", "--exclude-standard", "--exclude=node_modules")
     try:
-        listing = run_git("ls-files", "-z", *options, cwd=folder)
+        listing = os.fsdecode(run_git("ls-files", "-z", *options, cwd=folder))
     except GitError:
-        return []
-    paths = dict.fromkeys(os.fsdecode(listing).split("\0")[:-1])
+        return {}
+    rows = re.findall(r"(?:(\d+) \w+ \d\t)?i/(\S*) +w/(\S*) +attr/[^\t]*\t([^\0]*)\0", listing)
     # A tracked folder may since have become a link, which leads out of the package.
-    parents = {os.path.dirname(path) for path in paths}
-    real = folder.resolve()
+    parents = {os.path.dirname(row[-1]) for row in rows}
     moved = {parent for parent in parents if (real / parent).resolve() != real / parent}
-    return [
-        p for p in paths if p != "./" and not _is_left_out(p) and os.path.dirname(p) not in moved
-    ]
+    return {
+        path: _InGit(mode == "100755", (held, checked_out) == ("lf", "crlf"))
+        for mode, held, checked_out, path in rows
+        if path != "./" and not _is_left_out(path) and os.path.dirname(path) not in moved
+    }
 
 
 def _unignored_paths(

@@ -59,10 +59,16 @@ class NpmConfig:
             for name, value in os.environ.items()
             if name.lower().startswith("npm_config_") and value and (key := name[11:])
         }
-        own = [os.path.expanduser(variables.get("userconfig", "~/.npmrc"))]
-        own += filter(None, [variables.get("globalconfig")])
-        near = [_read(path, expand=trusted) for path in files]
-        layers = [variables, *near, *(_read(Path(path), expand=True) for path in own)]
+        user = _read(Path(variables.get("userconfig", "~/.npmrc")).expanduser(), expand=True)
+        prefix = Path((user | variables).get("prefix") or _default_prefix()).expanduser()
+        self.global_modules: Path = prefix / (
+            "node_modules" if os.name == "nt" else "lib/node_modules"
+        )
+        system = Path((user | variables).get("globalconfig") or prefix / "etc" / "npmrc")
+        near, far = [_read(p, expand=trusted) for p in files], [user, _read(system, expand=True)]
+        layers = [variables, *near, *far]
+        vouched = layers if trusted else [variables, *far]
+        self._plain_http = {_origin(url) for layer in vouched for url in _registries(layer)}
         self._values = {k: v for layer in reversed(layers) for k, v in layer.items()}
         reroutes = not trusted and any(_NETWORK_KEYS & layer.keys() for layer in near)
         self._secrets = {
@@ -87,13 +93,14 @@ class NpmConfig:
     def authorization(self, url: str) -> str | None:
         """The credential whose key is the longest prefix of the address, as in npm."""
         target = urlsplit(url)
-        registries = [
-            value
-            for key, value in self._values.items()
-            if key.rpartition(":")[2] == "registry" and _origin(value) == _origin(url)
-        ]
-        # A key has no scheme, so a redirect could otherwise draw a token into the clear.
-        if target.scheme != "https" and not registries:
+        registries = [each for each in _registries(self._values) if _origin(each) == _origin(url)]
+        # A key has no scheme, so a redirect or a clone could draw a token into the clear.
+        on_this_machine = registries and target.hostname in ("localhost", "127.0.0.1", "::1")
+        if (
+            target.scheme != "https"
+            and not on_this_machine
+            and _origin(url) not in self._plain_http
+        ):
             return None
         for address in (url, *(registry.rstrip("/") + "/" for registry in registries[:1])):
             place = f"//{_origin(address)[1]}{urlsplit(address).path}"
@@ -145,6 +152,18 @@ def _read(path: Path, expand: bool) -> dict[str, str]:
         else:
             values[key] = value
     return values | ({"ca": "\n".join(authorities)} if authorities else {})
+
+
+def _registries(values: dict[str, str]) -> list[str]:
+    return [value for key, value in values.items() if key.rpartition(":")[2] == "registry"]
+
+
+def _default_prefix() -> Path:
+    """Where npm keeps what is global: beside the Node on PATH, or on Windows in APPDATA."""
+    if os.name == "nt":
+        return Path(os.environ.get("APPDATA", os.devnull), "npm")
+    nodes = (Path(folder, "node") for folder in os.get_exec_path() if os.path.isabs(folder))
+    return next((n.resolve().parent.parent for n in nodes if os.path.isfile(n)), Path(os.devnull))
 
 
 def _origin(url: str) -> tuple[str, str]:

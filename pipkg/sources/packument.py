@@ -3,10 +3,10 @@
 from functools import cached_property
 from typing import Any
 
-import msgspec
 from msgspec import Raw, Struct, field
 
 from pipkg.base.errors import NotFound, TooLarge, Unavailable
+from pipkg.base.formats import decode_reply
 from pipkg.base.text import some
 from pipkg.base.versions import exact_version, is_older, is_range, parse_version, satisfies
 from pipkg.package.manifest import Manifest
@@ -30,7 +30,7 @@ class Packument:
         self.name = name
         if data.count(b'":') > 80 * MAX_VERSIONS:
             raise TooLarge(f"the registry's record of {name} has too many fields", _CHECK_REGISTRY)
-        self._document: _Document = self._decode(data.removeprefix(b"\xef\xbb\xbf"), _Document)
+        self._document: _Document = self._decode(data, _Document)
         if len(self._document.versions) > MAX_VERSIONS:
             raise TooLarge(f"{name} has over {MAX_VERSIONS:,} versions", _CHECK_REGISTRY)
 
@@ -101,7 +101,7 @@ class Packument:
 
     def _decode(self, data: bytes | Raw, model: Any) -> Any:
         try:
-            return msgspec.json.decode(data, type=model)
+            return decode_reply(data, model)
         except (ValueError, RecursionError) as error:
             message = f"the registry's reply for {self.name} is not package metadata: {error}"
             raise Unavailable(message, _CHECK_REGISTRY) from None

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -26,6 +27,7 @@ TARBALL_SUFFIXES = (".tgz", ".tar.gz", ".tar")
 _HOSTED = {"github": "github.com", "gitlab": "gitlab.com", "bitbucket": "bitbucket.org"}
 # On these hosts a repository is always `owner/name`, so the rest of a path is a folder.
 _FLAT_HOSTS = ("github.com", "bitbucket.org")
+_NPM_PAGE = r"//(?:www\.)?npmjs\.com/package/((?:@[^/]+/)?[^/?#]+)(?:/v/([^/?#]+))?"
 _FORMS = "A source looks like npm:NAME, git:HOST/OWNER/REPO, registry:OWNER/NAME or ./PATH."
 
 
@@ -53,7 +55,7 @@ def source_of(pin: Pin) -> Source:
     """The source that gave a pin."""
     if os.path.isabs(pin.source):
         return LocalSource(Path(pin.source))
-    source = _parse(pin.source, Path())
+    source = _parse_remote(pin.source)
     if isinstance(source, GitSource):
         return replace(source, subdir=pin.subdir)
     if isinstance(source, RegistrySource):
@@ -61,11 +63,25 @@ def source_of(pin: Pin) -> Source:
     return source
 
 
+def repository_of(pin: Pin) -> GitSource:
+    """A registry package's repository, at its commit."""
+    repository = parse_git(pin.repository or "")
+    if not repository.host:
+        message = f"{pin.source} names a repository on this machine: {pin.repository}"
+        raise PipkgError(message, "Tell the registry's maintainers.")
+    return replace(repository, ref=pin.commit, subdir=pin.subdir, ref_runs_on=False)
+
+
 def clean_subdir(text: str) -> str | None:
     folder = "/".join(part for part in re.split(r"[/\\]", text) if part not in ("", "."))
     if folder and (reason := escape_reason(text if text.startswith("/") else folder)):
         raise PipkgError(f"the subdirectory `{text}` {reason}", "Give a path inside the source.")
     return folder or None
+
+
+@cache
+def _parse_remote(text: str) -> Source:
+    return _parse(text, Path())
 
 
 def _parse(text: str, cwd: Path) -> Source:
@@ -77,6 +93,8 @@ def _parse(text: str, cwd: Path) -> Source:
         return _registry(text, rest.strip())
     if prefix == "git" and not rest.startswith("//"):
         return parse_git(rest.strip())
+    if page := prefix == "https" and re.match(_NPM_PAGE, rest):
+        return _npm(text, f"{page[1]}@{page[2] or ''}")
     if prefix in ("http", "https") and re.split("[?#]", text)[0].endswith(TARBALL_SUFFIXES):
         url = f"{prefix}:{rest}".partition("#")[0]
         return TarballSource(without_credentials(url).partition("?")[0], url)
@@ -208,7 +226,7 @@ def _path_or_address(text: str, cwd: Path) -> Source:
     if re.fullmatch(r"\w[\w.-]*/[\w.-]+(@.*)?", word):
         hint = f"Did you mean `registry:{word}` or `github:{word}`?"
     elif re.fullmatch(rf"{NPM_NAME_PATTERN}(@.*)?", word):
-        hint = f"Did you mean `npm:{word}`?"
+        hint = f"Did you mean `npm:{word}`? `pipkg search` also looks in the registry."
     else:
         hint = _FORMS
     raise BadSource(text, "is not a source, and no such path exists", hint)

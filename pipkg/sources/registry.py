@@ -20,14 +20,13 @@ from pipkg.registry.index import (
 from pipkg.sources.model import (
     ANY_RELEASE,
     COMMIT_PATTERN,
-    GitSource,
     Pin,
     Preference,
     RegistrySource,
     Release,
     timestamp,
 )
-from pipkg.sources.parse import clean_subdir, parse_git
+from pipkg.sources.parse import clean_subdir, repository_of
 
 
 class RegistryClient:
@@ -90,11 +89,3 @@ class RegistryClient:
 
 class Yanked(PipkgError):
     pass
-
-
-def repository_of(pin: Pin) -> GitSource:
-    repository = parse_git(pin.repository or "")
-    if not repository.host:
-        message = f"{pin.source} names a repository on this machine: {pin.repository}"
-        raise PipkgError(message, "Tell the registry's maintainers.")
-    return replace(repository, ref=pin.commit, subdir=pin.subdir, ref_runs_on=False)

@@ -46,10 +46,11 @@ class Store:
         tree.digest = digest
         return tree
 
-    def add(self, tree: Tree) -> None:
+    def add(self, tree: Tree, over: bool = False) -> None:
+        """With `over`, replace a copy that looks whole and is not."""
         # Seen before the check, so that a copy which another process adds meanwhile is kept.
         present = self.path(tree.digest).exists()
-        if present and self._inventory(tree.digest):
+        if present and not over and self._inventory(tree.digest):
             return
         inventory = Inventory(dict.fromkeys(tree.files, Item(0, False, 0)))
         with self.trees.placing(tree.digest, inventory, over=present) as staged:
@@ -141,6 +142,15 @@ class Store:
         except (OSError, ValueError):
             pass
         return None
+
+    def salvage(self, digest: str) -> Tree | None:
+        """The tree's own files, if they are all intact and something was merely added."""
+        inventory = self.trees.inventory(digest)
+        tree = self._tree(digest, inventory.items) if inventory else None
+        try:
+            return tree if tree and tree.digest == digest else None
+        except OSError:
+            return None
 
     def _inventory(self, digest: str) -> Inventory | None:
         inventory = self._checked.get(digest) or self.trees.untouched(digest)

@@ -55,8 +55,8 @@ def with_pi(box, folders):
 def with_pipkg(folder):
     paths = (path for path in folder.rglob("*") if path.is_file())
     tree = Tree({p.relative_to(folder).as_posix(): File.of(p.read_bytes()) for p in paths})
-    resources, needs_manifest = discover(Finder(tree), read_manifest(tree))
-    return resources.by_kind(), needs_manifest
+    resources, pi_finds = discover(Finder(tree), read_manifest(tree))
+    return resources.by_kind(), pi_finds
 
 
 def random_layout(chance):
@@ -80,8 +80,8 @@ def test_random_layouts_agree_with_pi(box):
     folders = [write_files(box.root / f"layout-{n}", files) for n, files in enumerate(layouts)]
     compared = 0
     for folder, files, theirs in zip(folders, layouts, with_pi(box, folders), strict=True):
-        ours, needs_manifest = with_pipkg(folder)
-        if not needs_manifest:
+        ours, pi_finds = with_pipkg(folder)
+        if pi_finds in ("always", "today"):
             assert ours == theirs, {path: text for path, text in files.items() if text}
             compared += 1
     assert compared > 350

@@ -274,3 +274,28 @@ def test_lasting_faults_end(box, pauses, reply, kind, calls):
     with pytest.raises(kind):
         http.Http(box.tmp).request(closed_url() + "/demo", 100)
     assert route.call_count == calls
+
+
+def test_a_clone_cannot_draw_a_token_into_the_clear(box):
+    write_files(box.home, {".npmrc": "//corp.example/:_authToken=T"})
+    project = [write_files(box.project, {".npmrc": "@x:registry=http://corp.example/"}) / ".npmrc"]
+    assert NpmConfig(project, trusted=False).authorization("http://corp.example/@x%2fy") is None
+    assert (
+        NpmConfig(project, trusted=True).authorization("http://corp.example/@x%2fy") == "Bearer T"
+    )
+
+
+def test_npm_s_global_file_counts(box, monkeypatch):
+    write_files(box.root, {"prefix/etc/npmrc": "@x:registry=https://corp.example"})
+    monkeypatch.setenv("npm_config_prefix", str(box.root / "prefix"))
+    assert NpmConfig([]).registry_for("@x/y") == "https://corp.example"
+
+
+def test_half_a_character_in_a_packument_does_no_harm():
+    data = rb'{"readme": "\ud83d", "versions": {"1.0.0": {"description": "cut \ud83d"}}}'
+    assert Packument("demo", data).pick("") == "1.0.0"
+
+
+def test_a_socks_proxy_is_tried(box, server):
+    env = serve(server) | {"ALL_PROXY": closed_url().replace("http", "socks5")}
+    assert "Connection refused" in box.pipkg("install", "npm:demo", env=env, code=1).err

@@ -52,6 +52,7 @@ MEANT = {
     "gitlab:example/tools": "git:gitlab.com/example/tools",
     "github.com/example/tools": TOOLS,
     "registry:Alice/Ext@1.0": "registry:alice/ext@1.0",
+    "https://www.npmjs.com/package/@a/b/v/1.0.0?activeTab=code": "npm:@a/b@1.0.0",
     "file:../tools": "/nowhere/tools",
     "$HOME/tools": "/home/user/tools",
 }
