@@ -23,7 +23,7 @@ WINDOWS = os.name == "nt"
 MACHINE_ENVIRONMENT = dict(os.environ)
 
 OLDEST_NODE = (22, 19)
-PI_VERSION = "1.11.0"
+PI_VERSION = os.environ.get("TEST_WITH_PI", "1.11.0")
 OLD_PI_VERSION = "0.82.1"
 
 

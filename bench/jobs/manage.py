@@ -95,7 +95,7 @@ def gc(lab, tool, size):
         machine, packages = lab.stocked_machine(tool, size)
         unwanted = {name: path.resolve() for name, path in sorted(machine.enabled().items())[::2]}
         machine.do("remove", *unwanted)
-        sample = machine.timed("gc", "--keep", "0")
+        sample = machine.timed("gc", "--keep", "0", "--grace", "0")
         assert not any(path.exists() for path in unwanted.values()), machine.last
         machine.assert_installed(*packages[1::2])
         yield sample

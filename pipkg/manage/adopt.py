@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,18 +11,16 @@ from pipkg.base.errors import PipkgError
 from pipkg.base.git import GitError, run_git
 from pipkg.base.versions import exact_version, is_range, satisfies
 from pipkg.manage.candidate import Candidate
-from pipkg.manage.foreign import Foreign, foreign_packages, identities_of
+from pipkg.manage.foreign import Foreign, PiSource, foreign_packages, identities_of, is_loaded_from
 from pipkg.manage.install import prepare
 from pipkg.manage.masks import is_twin
 from pipkg.manage.plan import Drop, Hide, Redirect, Step
 from pipkg.manage.workspace import Installed, Workspace
-from pipkg.package.findings import RESOURCE_KINDS
-from pipkg.package.manifest import read_manifest, read_package_json
+from pipkg.package.manifest import read_package_json
 from pipkg.scope import entries
 from pipkg.scope.state import State
 from pipkg.sources.model import GitSource, LocalSource, NpmSource, Release
-from pipkg.sources.parse import TARBALL_SUFFIXES, source_of
-from pipkg.sources.registry import repository_of
+from pipkg.sources.parse import TARBALL_SUFFIXES, repository_of, source_of
 
 
 def adoptable(state: State) -> list[Foreign]:
@@ -31,7 +30,7 @@ def adoptable(state: State) -> list[Foreign]:
     for each in reversed(packages) if state.scope.is_project else packages:
         override = state.scope.is_project and entries.is_override(each.entry)
         if not override and not isinstance(each.source, LocalSource):
-            found.setdefault(each.source.identity, each)
+            found.setdefault(each.identity, each)
     return list(found.values())
 
 
@@ -42,49 +41,38 @@ def redirections(workspace: Workspace, project: State) -> list[Step]:
     return [
         Redirect(name, each.text, entries.override_source(name))
         for each in foreign_packages(project)
-        if entries.is_override(each.entry) and (name := names.get(each.source.identity))
+        if entries.is_override(each.entry) and (name := names.get(each.identity))
     ]
 
 
-def prepare_adoption(workspace: Workspace, foreign: Foreign) -> Candidate:
+def prepare_adoption(workspace: Workspace, foreign: Foreign, allow: Collection[str]) -> Candidate:
     """A candidate for the version that Pi has installed, or would install if it has none."""
     fetcher, source = workspace.supply(foreign.scope).fetcher, foreign.source
     release: Release | None = None
-    if isinstance(source, NpmSource) and (version := _installed_version(foreign, source)):
+    if isinstance(source, NpmSource) and (
+        version := _installed_version(foreign.folder(workspace), source)
+    ):
         release = fetcher.npm.release(source, fetcher.npm.packument(source.name).pick(version))
-    elif isinstance(source, GitSource) and (commit := _installed_commit(foreign.folder)):
+    elif isinstance(source, GitSource) and (commit := _installed_commit(foreign.folder(workspace))):
         release = fetcher.resolve(source)
         release = replace(release, pin=replace(release.pin, commit=commit), tree=None)
-    return prepare(workspace, foreign.scope, source, release=release)
+    return prepare(workspace, foreign.scope, source, None, allow, release)
 
 
 def ejection(workspace: Workspace, installed: Installed) -> list[Step]:
     name, locked = installed.name, installed.locked
-    steps: list[Step] = [Drop(name, locked, _pi_source(workspace, installed))]
+    steps: list[Step] = [Drop(name, locked, _entry_for_pi(workspace, installed))]
     # Pi would not know its own entry for a twin of a global link.
     covered = {name, *identities_of(locked)} if installed.scope.is_project else set()
     twins = workspace.nearby(workspace.user).packages.items()
     return steps + [Hide(twin, True) for twin, other in twins if is_twin(twin, other, covered)]
 
 
-def _installed_version(foreign: Foreign, source: NpmSource) -> str | None:
-    folder = foreign.folder
-    if not folder.exists() and not foreign.scope.is_project:
-        folder = _npm_global_root() / source.name
+def _installed_version(folder: Path, source: NpmSource) -> str | None:
     version = exact_version(read_package_json(folder).text("version") or "")
     # Pi replaces a version that lies outside the entry's range.
     ranged = source.wanted and is_range(source.wanted)
     return None if version and ranged and not satisfies(version, source.wanted) else version
-
-
-def _npm_global_root() -> Path:
-    """Where older versions of Pi installed global packages."""
-    import shutil
-    import subprocess
-
-    npm = shutil.which("npm")
-    found = npm and subprocess.run([npm, "root", "-g"], capture_output=True, cwd=Path.home()).stdout
-    return Path(os.fsdecode(found or b"").strip() or os.devnull)
 
 
 def _installed_commit(folder: Path) -> str | None:
@@ -96,7 +84,7 @@ def _installed_commit(folder: Path) -> str | None:
     return None
 
 
-def _pi_source(workspace: Workspace, installed: Installed) -> str:
+def _entry_for_pi(workspace: Workspace, installed: Installed) -> str:
     """The entry that makes Pi load the same release."""
     scope, locked = installed.scope, installed.locked
     source = repository_of(locked) if locked.repository else source_of(locked)
@@ -105,19 +93,16 @@ def _pi_source(workspace: Workspace, installed: Installed) -> str:
         hint = f"It stays with pipkg. To drop it, run `pipkg remove{scope.flag} {installed.name}`."
         return PipkgError(f"Pi cannot install {installed.name} by itself: {why}", hint)
 
-    tree, report = workspace.store.load(locked.digest), workspace.report(locked)
-    declared = (
-        tree is None or read_manifest(tree).resources or any(k in tree for k in RESOURCE_KINDS)
-    )
-    if isinstance(source, LocalSource) and not source.text.endswith(TARBALL_SUFFIXES):
-        if not declared and report and not report.resources.extensions:
-            raise refuse("its skills are not in a manifest or a skills folder")
+    if not isinstance(source, PiSource) or source.text.endswith(TARBALL_SUFFIXES):
+        raise refuse("it takes no tarball")
+    report = workspace.report(locked)
+    if report and not is_loaded_from(source, report):
+        raise refuse("with no manifest that lists them, it would not load the same files")
+    if isinstance(source, LocalSource):
+        if source.path.is_file() and not workspace.state(scope).is_enabled(installed.name):
+            raise refuse("it cannot keep a single file switched off")
         relative = os.path.relpath(source.path, scope.base).replace(os.sep, "/")
         return relative if scope.is_project else source.text
-    if not isinstance(source, NpmSource | GitSource):
-        raise refuse("it takes no tarball")
-    if not declared:
-        raise refuse("it finds nothing in a package that has no manifest")
     if isinstance(source, NpmSource):
         return f"npm:{source.name}@{locked.version}"
     if source.subdir:

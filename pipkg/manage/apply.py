@@ -23,8 +23,8 @@ from pipkg.base.files import (
     save_record,
     write_atomic,
 )
-from pipkg.base.formats import read_bytes
 from pipkg.base.locks import file_lock
+from pipkg.manage.clashes import new_clashes
 from pipkg.manage.plan import Drop, Plan, Put
 from pipkg.manage.workspace import Workspace
 from pipkg.scope.history import history_path, read_history, save_history
@@ -37,10 +37,17 @@ def apply(
     workspace: Workspace, planner: Callable[[], list[Plan]], dry_run: bool = False
 ) -> list[Plan]:
     """Call `planner` on the scopes as they are under the lock, and carry out what it returns."""
-    if dry_run:
-        return [plan for plan in planner() if plan.steps]
-    with exclusive(workspace):
+
+    def planned() -> list[Plan]:
         plans = [plan for plan in planner() if plan.steps]
+        for clash in new_clashes(workspace, plans):
+            raise clash.error()
+        return plans
+
+    if dry_run:
+        return planned()
+    with exclusive(workspace):
+        plans = planned()
         for plan in plans:
             _check(workspace, plan)
         if plans:
@@ -108,6 +115,7 @@ def _carry_out(workspace: Workspace, plans: list[Plan]) -> None:
     try:
         for plan in plans:
             _take_steps(workspace, plan, undo)
+            workspace.forget()
     except Exception:
         with suppress(OSError, PipkgError):
             undo.close()
@@ -154,7 +162,7 @@ def _take_steps(workspace: Workspace, plan: Plan, undo: ExitStack) -> None:
     ignore = scope.links / ".gitignore"
     if not ignore.is_file():
         write_atomic(ignore, b"*\n")
-    _refresh_masks(workspace, after, puts, undo)
+    _refresh_masks(workspace, plan, after, undo)
 
     # A package that is being switched off changes its code only once it is off.
     late = [put for put in puts if before.is_enabled(put.name) and not after.is_enabled(put.name)]
@@ -172,8 +180,9 @@ def _take_steps(workspace: Workspace, plan: Plan, undo: ExitStack) -> None:
             _relink(scope.link(step.name), None, undo)
 
 
-def _refresh_masks(workspace: Workspace, after: State, puts: list[Put], undo: ExitStack) -> None:
-    if not after.scope.is_project and not puts:
+def _refresh_masks(workspace: Workspace, plan: Plan, after: State, undo: ExitStack) -> None:
+    moves = [s for s in plan.steps if isinstance(s, Put) or (isinstance(s, Drop) and s.leaving)]
+    if not after.scope.is_project and not moves:
         return
     from pipkg.manage import masks
 
@@ -182,7 +191,7 @@ def _refresh_masks(workspace: Workspace, after: State, puts: list[Put], undo: Ex
         _keep_for_undo(masks.mask_path(after.scope), undo)
         masks.write_mask(workspace, after)
     else:
-        masks.widen_masks(workspace, puts)
+        masks.widen_masks(workspace, moves)
 
 
 def _link(state: State, puts: list[Put], undo: ExitStack) -> None:
@@ -200,12 +209,12 @@ def _relink(link: Path, target: Path | None, undo: ExitStack) -> None:
 
 
 def _keep_for_undo(path: Path, undo: ExitStack) -> None:
-    old = read_bytes(path) if path.is_file() else None
+    old = path.read_bytes() if path.is_file() else None
 
     def restore() -> None:
         if old is None:
             path.unlink(missing_ok=True)
-        elif read_bytes(path) != old:
+        elif not path.is_file() or path.read_bytes() != old:
             write_atomic(path, old)
 
     undo.callback(restore)

@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
 
 from pipkg.base.concurrency import attempt_each
 from pipkg.base.errors import PipkgError
+from pipkg.base.formats import decode_reply
 from pipkg.base.versions import satisfies
 from pipkg.deps.model import package_name
 from pipkg.manage.workspace import Installed, Workspace
@@ -46,7 +46,7 @@ def upstream_findings(workspace: Workspace, installed: Installed) -> Iterator[Fi
             now = fetcher.registry.listed(source, version)
         case _:
             return
-    move = f"Move on with `pipkg update{flag} {name}`, or back with `pipkg rollback{flag} {name}`."
+    move = f"`pipkg install{flag} {source.identity}` takes the best release that is left."
     if now is None:
         yield Finding("removed", name, f"{name} {version} is no longer in its registry", move)
         return
@@ -123,7 +123,7 @@ def _bulk_advisories(
         with npm.http.request(
             url, _MAX_ADVISORY_BYTES, headers, json.dumps(asked).encode()
         ).body as body:
-            return msgspec.json.decode(body.read(), type=dict[str, list[_Advisory]])
+            return decode_reply(body.read(), dict[str, list[_Advisory]])
     except (PipkgError, ValueError, RecursionError):
-        workspace.progress.note(f"{registry} gave no advisories, so none were checked.")
+        workspace.progress.note(f"{registry} could not be asked for advisories.")
         return {}

@@ -38,6 +38,8 @@ class Candidate(Struct):
     allow: list[str] = []
     previous: Locked | None = None
     dependencies: dict[str, Dependency] = {}
+    # The version that Pi installed, if this takes it over.
+    replaces: str | None = None
 
     @property
     def locked(self) -> Locked:

@@ -1,131 +1,174 @@
 """Two extensions that register the same tool or flag stop Pi from starting."""
 
-from collections.abc import Container, Iterator, Set
-from pathlib import Path
+from collections.abc import Iterator, Set
 
 from msgspec import Struct
 
 from pipkg.base.errors import PipkgError
-from pipkg.base.files import children
-from pipkg.base.formats import parse_json, read_text
+from pipkg.base.files import link_target
+from pipkg.manage.loadout import Claim, other_claims, own_claims
+from pipkg.manage.plan import Drop, Hide, Plan, Put, Step, Switch
 from pipkg.manage.workspace import Workspace
-from pipkg.package.findings import Report
-from pipkg.scope import entries
+from pipkg.scope.history import all_histories
 from pipkg.scope.scope import Scope
-from pipkg.scope.settings import Entry
 from pipkg.scope.state import State
-
-Claim = tuple[str, str]
 
 
 class Clash(Struct, frozen=True):
-    name: str
-    kind: str
-    claimed: str
-    other: str
-    # The command that switches the other one off.
-    way_out: str
+    """`later` is the claim that has to give way."""
+
+    later: Claim
+    earlier: Claim
+    # Another project than the current one, if that is where they meet.
+    elsewhere: Scope | None = None
 
     @property
     def message(self) -> str:
+        later, earlier = self.later, self.earlier
+        both = f"{later.owner} and {earlier.owner}"
+        if (later.scope, later.owner) == (earlier.scope, earlier.owner):
+            both = f"{earlier.extension} and {later.extension} of {later.owner}"
+        where = f" in {self.elsewhere.base.parent}" if self.elsewhere else ""
         return (
-            f"{self.name} and {self.other} both register the {self.kind} `{self.claimed}`,"
-            " which would stop Pi"
+            f"{both} both register the {later.kind} `{later.claimed}`, which would stop Pi{where}"
         )
 
+    @property
+    def remedy(self) -> str:
+        later, earlier = self.later, self.earlier
+        if (later.scope, later.owner) == (earlier.scope, earlier.owner):
+            return f"leave one of the two on with `pi config{later.scope.flag}`"
+        if self.elsewhere:
+            return f"run `pipkg disable -l {later.owner}` in that project"
+        return f"run `{earlier.way_out}`"
+
     def error(self) -> PipkgError:
-        return PipkgError(self.message, f"Switch one of them off first: `{self.way_out}`.")
+        return PipkgError(self.message, f"First {self.remedy}.")
 
 
-class _Active(Struct, frozen=True):
-    name: str
-    claims: set[Claim]
-    way_out: str
+def present_clashes(workspace: Workspace, own_only: bool = False) -> list[Clash]:
+    """What keeps Pi from starting here now."""
+    user, project = workspace.nearby(workspace.user), workspace.nearby(workspace.project)
+    claims = _own(workspace, user, project, set())
+    others = _others(workspace, user, project) if not own_only else []
+    return list(_collisions(others, claims, None))
 
 
-def find_clashes(
-    workspace: Workspace, after: State, reports: dict[str, Report], project: State | None = None
-) -> dict[str, Clash]:
-    """Which of the packages in `reports` would clash in `after`; the earlier keeps its claim.
+def new_clashes(workspace: Workspace, plans: list[Plan]) -> list[Clash]:
+    """The clashes that the plans would bring about, in any project that this machine knows."""
+    steps = [(plan.scope, step) for plan in plans for step in plan.steps]
+    if not any(_may_add_claims(scope, step) for scope, step in steps):
+        return []
+    after: dict[Scope, State] = {}
+    for plan in plans:
+        after[plan.scope] = plan.outcome(after.get(plan.scope) or workspace.nearby(plan.scope))
+    puts = [(scope, step) for scope, step in steps if isinstance(step, Put)]
+    coming = {(scope, put.name) for scope, put in puts}
+    # A lockfile that was pulled says nothing of what the link held until now.
+    unknown = {
+        (scope, put.name)
+        for scope, put in puts
+        if put.action == "restore" and str(link_target(scope.link(put.name))) != put.target
+    }
+    heirs = {(scope, text): put.name for scope, put in puts for text in put.takes_over}
 
-    `project` is the current project, where the same command changes that too.
-    """
-    wanted = {name: _claims(report, after.named.get(name)) for name, report in reports.items()}
-    if not any(wanted.values()):
-        return {}
-    from pipkg.manage.masks import covered_by, is_twin
+    found: dict[tuple[Scope, str], Clash] = {}
+    for project in _projects(workspace, everywhere=workspace.user in after):
+        then = workspace.nearby(workspace.user), workspace.nearby(project)
+        now = after.get(workspace.user, then[0]), after.get(project, then[1])
+        claims = _own(workspace, *now, coming=coming)
+        held = {
+            _key(c)
+            for c in _own(workspace, *then, coming=set())
+            if (c.scope, c.owner) not in unknown
+        }
+        if all(_key(claim) in held for claim in claims) and not _unmasks(steps):
+            continue
+        for claim in _others(workspace, *then):
+            owner = heirs.get((claim.scope, claim.owner), claim.owner)
+            held.add((claim.scope, owner, *_key(claim)[2:]))
+        # What Pi is handed back was loaded before.
+        ejected = {step.leaving for _, step in steps if isinstance(step, Drop)}
+        claims = [c for c in _others(workspace, *now) if c.owner not in ejected] + claims
+        old = [claim for claim in claims if _key(claim) in held]
+        new = [claim for claim in claims if _key(claim) not in held]
+        for clash in _collisions(old, new, None if project == workspace.project else project):
+            found.setdefault((clash.later.scope, clash.later.owner), clash)
+    return list(found.values())
 
-    own = list(_active(workspace, after, skip=wanted))
-    if after.scope.is_project:
-        covered = set(covered_by(after))
-        beside = list(_active(workspace, workspace.nearby(workspace.user), masked=covered))
-    else:
-        project = project or workspace.nearby(workspace.project)
-        covered = set(covered_by(project))
-        beside = list(_active(workspace, project))
 
-    clashes = {}
-    for name, claims in wanted.items():
-        masked = not after.scope.is_project and is_twin(name, after.packages[name], covered)
-        for other in own if masked else own + beside:
-            if shared := sorted(claims & other.claims):
-                clashes[name] = Clash(name, *shared[0], other.name, other.way_out)
+def _may_add_claims(scope: Scope, step: Step) -> bool:
+    switches_on = isinstance(step, Switch) and step.enabled
+    return isinstance(step, Put) or switches_on or _unmasks([(scope, step)])
+
+
+def _unmasks(steps: list[tuple[Scope, Step]]) -> bool:
+    return any(
+        (isinstance(step, Hide) and not step.hidden)
+        or (isinstance(step, Drop) and scope.is_project)
+        for scope, step in steps
+    )
+
+
+def _projects(workspace: Workspace, everywhere: bool) -> Iterator[Scope]:
+    yield workspace.project
+    if everywhere:
+        here = workspace.project.base.resolve()
+        for history in all_histories(workspace.config.home).values():
+            if history.kind == "project" and history.scope.base != here:
+                yield history.scope
+
+
+def _covered(project: State) -> Set[str]:
+    if not project.packages and not project.hidden:
+        return frozenset()
+    from pipkg.manage.masks import covered_by
+
+    return set(covered_by(project))
+
+
+def _own(
+    workspace: Workspace, user: State, project: State, coming: Set[tuple[Scope, str]]
+) -> list[Claim]:
+    return [
+        claim
+        for state, masked in ((user, _covered(project)), (project, frozenset[str]()))
+        for claim in own_claims(
+            workspace, state, masked, {n for s, n in coming if s == state.scope}
+        )
+    ]
+
+
+def _others(workspace: Workspace, user: State, project: State) -> list[Claim]:
+    # Pi lets a project's entry replace a global one of the same source.
+    replaced = set(_covered(project))
+    if project.foreign:
+        from pipkg.manage.foreign import foreign_packages
+
+        replaced |= {each.identity for each in foreign_packages(project)}
+    return [*other_claims(workspace, user, replaced), *other_claims(workspace, project, set())]
+
+
+def _key(claim: Claim) -> tuple[Scope, str, str, str, str | None]:
+    return claim.scope, claim.owner, claim.kind, claim.claimed, claim.extension
+
+
+def _collisions(
+    settled: list[Claim], newcomers: list[Claim], elsewhere: Scope | None
+) -> Iterator[Clash]:
+    """Each newcomer's first clash. One that gives way claims nothing."""
+    holders = {(claim.kind, claim.claimed): claim for claim in settled}
+    by_owner: dict[tuple[Scope, str], list[Claim]] = {}
+    for claim in newcomers:
+        by_owner.setdefault((claim.scope, claim.owner), []).append(claim)
+    for owner, claims in by_owner.items():
+        taken: dict[tuple[str, str], Claim] = {}
+        for claim in claims:
+            name = claim.kind, claim.claimed
+            holder = holders.get(name) or taken.setdefault(name, claim)
+            two_files = claim.extension and holder.extension and claim.extension != holder.extension
+            if (holder.scope, holder.owner) != owner or two_files:
+                yield Clash(claim, holder, elsewhere)
                 break
         else:
-            own.append(_Active(name, claims, f"pipkg disable{after.scope.flag} {name}"))
-    return clashes
-
-
-def _active(
-    workspace: Workspace, state: State, masked: Set[str] = frozenset(), skip: Container[str] = ()
-) -> Iterator[_Active]:
-    from pipkg.manage.foreign import declared_name, foreign_packages, report_on
-    from pipkg.manage.masks import is_twin
-
-    scope = state.scope
-    for name, locked in state.packages.items():
-        loads = name not in skip and state.is_enabled(name) and scope.link(name).exists()
-        if loads and not is_twin(name, locked, masked):
-            claims = _claims(workspace.report(locked), state.named[name])
-            yield _Active(name, claims, f"pipkg disable{scope.flag} {name}")
-    for foreign in foreign_packages(state):
-        hidden = masked and (foreign.source.identity in masked or declared_name(foreign) in masked)
-        if not hidden and entries.is_enabled(foreign.entry):
-            claims = _claims(report_on(workspace, foreign.folder), foreign.entry)
-            yield _Active(foreign.text, claims, f"pi remove {foreign.text}{scope.flag}")
-    for path in _loose_extensions(scope):
-        claims = _claims(report_on(workspace, path), str(path))
-        yield _Active(str(path), claims, f"pi config{scope.flag}")
-
-
-def _loose_extensions(scope: Scope) -> list[Path]:
-    """What Pi loads from the scope's `extensions` folder, unless the settings filter it."""
-    found = [path for path in children(scope.base / "extensions") if not path.name.startswith(".")]
-    try:
-        settings = parse_json(read_text(scope.settings) or "{}", "") if found else {}
-    except PipkgError:
-        return found
-    off = [p[1:] for p in settings.get("extensions") or [] if str(p).startswith(("-", "!"))]
-    return [path for path in found if not any(path.name in p or "*" in p for p in off)]
-
-
-def _claims(report: Report | None, entry: Entry | None) -> set[Claim]:
-    if report is None or entry is None:
-        return set()
-    claiming = [r for r in report.scan.registrations if r.kind in ("tool", "flag") and r.name]
-    loaded = set(loaded_extensions(report, entry)) if claiming else set()
-    return {(r.kind, r.name) for r in claiming if r.name and not loaded.isdisjoint(r.entries)}
-
-
-def loaded_extensions(report: Report, entry: Entry) -> list[str]:
-    """The package's extensions that the entry's filters leave on."""
-    paths = report.resources.extensions
-    patterns = None if isinstance(entry, str) else entry.get("extensions")
-    if not isinstance(patterns, list):
-        return [] if entries.is_override(entry) else paths
-    from pipkg.package.resources import apply_filters
-
-    patterns = [pattern for pattern in patterns if isinstance(pattern, str)]
-    if entries.is_override(entry):
-        patterns = [p.removeprefix("+").removeprefix("./") for p in patterns if p[:1] not in "!-"]
-    return apply_filters(paths, patterns) if patterns else []
+            holders |= taken

@@ -12,7 +12,7 @@ from msgspec import Struct
 from pipkg.base.errors import NotFound, PipkgError, explain
 from pipkg.base.files import children
 from pipkg.base.versions import is_range, satisfies
-from pipkg.manage.clashes import find_clashes
+from pipkg.manage.clashes import present_clashes
 from pipkg.manage.foreign import foreign_packages, identities_of
 from pipkg.manage.sync import find_faults
 from pipkg.manage.targets import view_name
@@ -46,16 +46,21 @@ def examine(workspace: Workspace, scope: Scope, pi_version: str | None) -> Itera
         yield ailment("unreadable", explain(error).message, explain(error).hint)
         return
     for fault in find_faults(workspace, state):
-        yield ailment("drift", f"{fault.name} {fault.message}", f"`pipkg sync{scope.flag}`")
+        yield ailment("drift", f"{fault.name}: {fault.message}", f"`pipkg sync{scope.flag}`")
     if scope.is_project and state.entries and not workspace.trusted:
         message = "Pi does not trust this project, and so ignores its packages"
         yield ailment("untrusted", message, "Start `pi` here, and choose Trust.")
-    for message, fix in _duplicates(workspace, state):
+    duplicates = list(_duplicates(workspace, state))
+    for message, fix in duplicates:
         yield ailment("duplicate", message, fix)
     enabled = {n: workspace.report(p) for n, p in state.packages.items() if state.is_enabled(n)}
     reports = {name: report for name, report in enabled.items() if report}
-    for clash in find_clashes(workspace, state, reports).values():
-        yield ailment("clash", clash.message, f"`pipkg disable{scope.flag} {clash.name}`")
+    for clash in present_clashes(workspace):
+        # A duplicate clashes with itself, and has its own remedy.
+        if clash.later.scope == scope and not any(
+            m.endswith(f" as {clash.earlier.owner}") for m, _ in duplicates
+        ):
+            yield ailment("clash", clash.message, f"`{clash.later.way_out}`")
     for name, report in reports.items():
         wanted = report.pi_range
         if (
@@ -103,8 +108,8 @@ def _duplicates(workspace: Workspace, state: State) -> Iterator[tuple[str, str]]
     user = workspace.nearby(workspace.user).packages if scope.is_project else {}
     above = {i: n for n, p in user.items() if n not in state.hidden for i in identities_of(p)}
     for foreign in foreign_packages(state):
-        if name := own.get(foreign.source.identity):
-            fix = f"`{shlex.join(['pi', 'remove', foreign.text])}{scope.flag}`"
+        if name := own.get(foreign.identity):
+            fix = f"`{foreign.removal}`"
             yield f"Pi loads {name} twice: from pipkg, and as {foreign.text}", fix
-        elif name := above.get(foreign.source.identity):
+        elif name := above.get(foreign.identity):
             yield f"Pi loads {name} twice: globally, and as {foreign.text}", "`pipkg import -l`"

@@ -6,16 +6,16 @@ from msgspec.structs import replace
 
 from pipkg.base.errors import PipkgError
 from pipkg.manage.candidate import Candidate, check_reach, default_name, fetch_candidate
-from pipkg.manage.clashes import Clash, find_clashes
-from pipkg.manage.foreign import Foreign, declared_name, foreign_packages, identities_of
+from pipkg.manage.clashes import Clash, new_clashes
+from pipkg.manage.foreign import Foreign, foreign_packages, identities_of
 from pipkg.manage.plan import Hide, Plan, Put, PutAction, Redirect, Step
 from pipkg.manage.workspace import Workspace
-from pipkg.package.manifest import governing_manifests
+from pipkg.package.manifest import governing_manifests, read_package_json
 from pipkg.scope import entries
 from pipkg.scope.lockfile import portable_source
 from pipkg.scope.scope import Scope, is_valid_name
 from pipkg.scope.state import State
-from pipkg.sources.model import Release, Source
+from pipkg.sources.model import GitSource, LocalSource, Release, Source
 from pipkg.sources.parse import source_of
 
 
@@ -32,20 +32,30 @@ def prepare(
     release = release or workspace.supply(scope).resolve(source)
     candidate = fetch_candidate(workspace, scope, release, "")
     state = workspace.state(scope)
-    identity = source_of(release.pin).identity
-    same = [n for n, locked in state.packages.items() if source_of(locked).identity == identity]
+    identities = identities_of(release.pin)
+    same = [name for name, locked in state.packages.items() if identities & identities_of(locked)]
     chosen = name or getattr(source, "alias", None)
     candidate.name = chosen or (same[0] if same else default_name(source, candidate.report))
     if not is_valid_name(candidate.name):
         hint = "Choose one with --name: letters, digits, dots, dashes and underscores."
         raise PipkgError(f"`{candidate.name}` cannot be the name of {source.text}", hint)
-    if same and candidate.name not in same:
+    if isinstance(source, GitSource) and source.login:
+        workspace.progress.warn(
+            f"the credentials in the address of {source.text} are used once, and kept nowhere",
+            "For `update` and `sync`, set up a git credential helper.",
+        )
+    identity = source_of(release.pin).identity
+    if same and (
+        candidate.name != same[0] or source_of(state.packages[same[0]]).identity != identity
+    ):
         raise PipkgError(
             f"{source.text} is already installed as {same[0]}, and Pi would load it twice",
             f"Run `pipkg remove{scope.flag} {same[0]}` first.",
         )
     _check_name_is_free(state, candidate)
     candidate.previous = state.packages.get(candidate.name)
+    for each in _same_package(foreign_packages(state), candidate):
+        candidate.replaces = read_package_json(each.folder(workspace)).text("version")
     kept = candidate.previous.allow if candidate.previous else []
     candidate.allow = sorted({*kept, *(rule for rule in allow if _has_use_for(candidate, rule))})
     return candidate
@@ -68,6 +78,7 @@ def plan_install(
         _check_name_is_free(state, candidate)
         candidate.previous = state.packages.get(candidate.name)
         taken = [each.text for each in _same_package(foreign, candidate)]
+        taken += [each.text for each in foreign if _overrides_global(workspace, each, candidate)]
         # An entry that was there keeps its state: someone chose it.
         known = taken or candidate.name in state.named
         enabled = None if known and enable is not False else enable
@@ -76,18 +87,14 @@ def plan_install(
         )
 
     project_plans = [] if state.scope.is_project else _spare_project(workspace, candidates)
-    reports = {candidate.name: candidate.report for candidate in candidates}
-    after = Plan.of(state.scope, puts.values()).outcome(state)
-    project = (
-        project_plans[0].outcome(workspace.nearby(workspace.project)) if project_plans else None
-    )
-    # An import changes who manages a package, and not what Pi loads.
-    clashes = {} if action == "import" else find_clashes(workspace, after, reports, project)
-    for name, clash in clashes.items():
-        if puts[name].previous or puts[name].takes_over:
+    clashes = new_clashes(workspace, [*project_plans, Plan.of(state.scope, puts.values())])
+    for clash in clashes:
+        put = puts.get(clash.later.owner) if clash.later.scope == state.scope else None
+        # What works today stays as it is. An import clashes only if Pi found nothing in it.
+        if not put or put.previous or (put.takes_over and action != "import"):
             raise clash.error()
-        puts[name] = replace(puts[name], enabled=False)
-    return [*project_plans, Plan.of(state.scope, puts.values())], list(clashes.values())
+        puts[put.name] = replace(put, enabled=False)
+    return [*project_plans, Plan.of(state.scope, puts.values())], clashes
 
 
 def _has_use_for(candidate: Candidate, rule: str) -> bool:
@@ -102,7 +109,13 @@ def _has_use_for(candidate: Candidate, rule: str) -> bool:
 
 def _same_package(foreign: list[Foreign], candidate: Candidate) -> list[Foreign]:
     identities = identities_of(candidate.release.pin) if foreign else set()
-    return [each for each in foreign if each.source.identity in identities]
+    return [each for each in foreign if each.identity in identities]
+
+
+def _overrides_global(workspace: Workspace, foreign: Foreign, candidate: Candidate) -> bool:
+    """What `pi config -l` writes for a global package of pipkg's."""
+    link = LocalSource(workspace.user.link(candidate.name))
+    return entries.is_override(foreign.entry) and foreign.source == link
 
 
 def _check_name_is_free(state: State, candidate: Candidate) -> None:
@@ -120,13 +133,13 @@ def _check_name_is_free(state: State, candidate: Candidate) -> None:
                 f"the name {name} belongs to another source: {origin}",
                 f"Choose another with --name, or run `pipkg remove{scope.flag} {name}` first.",
             )
-    foreign = foreign_packages(state)
-    same = _same_package(foreign, candidate)
-    for each in foreign:
-        if each not in same and declared_name(each) == candidate.name:
+    identities = identities_of(pin)
+    for each in foreign_packages(state):
+        rival = each.name == candidate.name and not entries.is_override(each.entry)
+        if rival and each.identity not in identities:
             raise PipkgError(
                 f"Pi already loads a package named {candidate.name} from {each.text}",
-                f"Run `pi remove {each.text}{scope.flag}` first, or choose a name with --name.",
+                f"Run `{each.removal}` first, or choose a name with --name.",
             )
 
 

@@ -7,7 +7,7 @@ on. The mask is a generated manifest that lists the twins' files, in an entry th
 import json
 import os
 import posixpath
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,13 +21,13 @@ from pipkg.base.files import (
     write_atomic,
 )
 from pipkg.manage.foreign import (
-    declared_name,
     foreign_packages,
     identities_of,
     pi_folder,
+    pi_source,
     report_on,
 )
-from pipkg.manage.plan import Put
+from pipkg.manage.plan import Drop, Put
 from pipkg.manage.workspace import Workspace
 from pipkg.package.findings import RESOURCE_KINDS, Report
 from pipkg.package.manifest import read_package_json
@@ -37,7 +37,7 @@ from pipkg.scope.lockfile import Locked
 from pipkg.scope.scope import Scope, flat_name
 from pipkg.scope.state import State
 from pipkg.sources.model import GitSource, NpmSource
-from pipkg.sources.parse import source_of
+from pipkg.sources.parse import repository_of, source_of
 
 Twin = tuple[Path, Report | None]
 
@@ -83,9 +83,9 @@ def make_room(scope: Scope) -> None:
 
 
 def write_mask(workspace: Workspace, project: State) -> None:
-    if is_current(workspace, project):
-        return
-    write_atomic(mask_path(project.scope), _format(_twins(workspace, project)))
+    path, wanted = mask_path(project.scope), _format(_twins(workspace, project))
+    if not path.is_file() or path.read_bytes() != wanted:
+        write_atomic(path, wanted)
     overrides = _overrides(workspace, project)
     for link in children(project.scope.links / entries.OVERRIDES):
         if link not in overrides:
@@ -94,19 +94,29 @@ def write_mask(workspace: Workspace, project: State) -> None:
         point_link(link, target)
 
 
-def widen_masks(workspace: Workspace, puts: list[Put]) -> None:
+def widen_masks(workspace: Workspace, moves: Sequence[Put | Drop]) -> None:
     """Before a global package changes, hide its new files too in each project that hides it."""
-    for history in all_histories(workspace.config.home).values():
-        covered, scope = set(history.masks), history.scope
-        coming = [put for put in puts if is_twin(put.name, put.locked, covered)]
+    projects = {h.scope: set(h.masks) for h in all_histories(workspace.config.home).values()}
+    # The current project may have moved here since it was recorded.
+    projects[workspace.project] = set(covered_by(workspace.nearby(workspace.project)))
+    for scope, covered in projects.items():
+        coming = [twin for move in moves if (twin := _after(workspace, move, covered))]
         if coming and scope.links.is_dir():
             # One unreadable project must not block a global install; `sync` there mends it.
             with suppress(PipkgError, OSError):
                 scope.check_links(workspace.config.agent_dir)
                 make_room(scope)
-                twins = list(_twins(workspace, workspace.state(scope)))
-                twins += [(workspace.user.link(p.name), workspace.report(p.locked)) for p in coming]
+                twins = [*_twins(workspace, workspace.state(scope)), *coming]
                 write_atomic(mask_path(scope), _format(twins))
+
+
+def _after(workspace: Workspace, move: Put | Drop, covered: Set[str]) -> Twin | None:
+    """Where the package's files will be, if it is a twin."""
+    user, locked = workspace.user, move.locked if isinstance(move, Put) else move.previous
+    if not locked or not is_twin(move.name, locked, covered):
+        return None
+    ejected = pi_source(move.leaving or "", user) if isinstance(move, Drop) else None
+    return pi_folder(user, ejected) if ejected else user.link(move.name), workspace.report(locked)
 
 
 def _twins(workspace: Workspace, project: State) -> Iterator[Twin]:
@@ -115,15 +125,16 @@ def _twins(workspace: Workspace, project: State) -> Iterator[Twin]:
         if is_twin(name, locked, covered):
             yield user.scope.link(name), workspace.report(locked)
     for foreign in foreign_packages(user):
-        if foreign.source.identity in covered or declared_name(foreign) in covered:
-            yield foreign.folder, report_on(workspace, foreign.folder)
-    # `pi install` may add a twin at any time, and it will probably be laid out like ours.
+        if foreign.is_among(covered):
+            yield (folder := foreign.folder(workspace)), report_on(workspace, folder)
+    # A twin may come at any time, unannounced, and it will probably be laid out like ours.
     for name in project.hidden:
         yield pi_folder(user.scope, NpmSource(name)), None
     for name, locked in project.packages.items():
-        source = source_of(locked)
+        source = repository_of(locked) if locked.repository else source_of(locked)
         likely = source if isinstance(source, NpmSource | GitSource) else NpmSource(name)
-        yield pi_folder(user.scope, likely), workspace.report(locked)
+        for folder in (user.scope.link(name), pi_folder(user.scope, likely)):
+            yield folder, workspace.report(locked)
 
 
 def _listing(twins: Iterable[Twin]) -> dict[str, set[str]]:
@@ -145,4 +156,6 @@ def _format(twins: Iterable[Twin]) -> bytes:
 def _overrides(workspace: Workspace, project: State) -> dict[Path, Path]:
     folder = project.scope.links / entries.OVERRIDES
     names = entries.overridden_names(project.entries)
-    return {folder / flat_name(name): workspace.user.link(name) for name in names}
+    links = {folder / flat_name(name): workspace.user.link(name) for name in names}
+    # A junction cannot dangle.
+    return {link: to for link, to in links.items() if os.name != "nt" or to.exists()}

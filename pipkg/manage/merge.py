@@ -64,7 +64,10 @@ def _three_way(
     for key in {**ours, **theirs}:
         was, mine, yours = base.get(key), ours.get(key), theirs.get(key)
         if was not in (mine, yours) and mine != yours:
-            raise PipkgError(f"both branches changed {key}, in different ways", _BY_HAND)
+            raise PipkgError(
+                f"both branches changed {key}, in different ways",
+                "Keep one side's lines for it in the files that `git status` lists, then sync.",
+            )
         if (kept := yours if mine == was else mine) is not None:
             merged[key] = kept
     return merged
@@ -73,12 +76,17 @@ def _three_way(
 def _merge_settings(path: Path, scratch: Path) -> bytes:
     sides = _sides(path)
     lists = [parse_entries(side, path) for side in sides]
-    keyed = (
+    base, ours, theirs = (
         {entries.source_text(e): e for e in listed if entries.link_of(e) != entries.MASK}
         for listed in lists
     )
     hidden = _three_way(*(dict.fromkeys(entries.hidden_names(listed), True) for listed in lists))
-    packages = entries.with_mask(list(_three_way(*keyed).values()), set(hidden))
+    merged = _three_way(base, ours, theirs)
+    added = {
+        name: e for key, e in merged.items() if key not in ours and (name := entries.name_of(e))
+    }
+    kept = [entry for entry in merged.values() if entries.name_of(entry) not in added]
+    packages = entries.with_mask(entries.in_name_order(kept, added), set(hidden))
     # With `packages` the same on all sides, git can merge whatever else changed.
     folder = scratch / f"merge-{os.urandom(6).hex()}"
     try:

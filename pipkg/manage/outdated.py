@@ -23,7 +23,7 @@ from pipkg.sources.model import (
 )
 from pipkg.sources.parse import source_of
 
-Status = Literal["current", "outdated", "pinned", "cooling", "skipped", "unknown"]
+Status = Literal["current", "outdated", "pinned", "cooling", "skipped", "withdrawn", "unknown"]
 
 
 class Prospect(Struct):
@@ -40,6 +40,7 @@ class Prospect(Struct):
     # The source text that would move a pin to `latest`.
     beyond: str | None = None
     notice: str | None = None
+    skipped: frozenset[str] = frozenset()
 
     @property
     def status(self) -> Status:
@@ -47,6 +48,8 @@ class Prospect(Struct):
             return "outdated"
         if self.newest:
             return "skipped" if self.rolled_back else "cooling"
+        if self.notice:
+            return "withdrawn"
         return "pinned" if self.beyond else "current"
 
 
@@ -57,7 +60,7 @@ def look_ahead(workspace: Workspace, installed: Installed, history: History) -> 
         raise Unavailable(f"{installed.name} was not checked", "Run this without --offline.")
     fetcher = workspace.supply(installed.scope).fetcher
     skipped = frozenset(history.skipped.get(installed.name, ()))
-    prospect = Prospect(installed, locked.label, locked.label)
+    prospect = Prospect(installed, locked.label, locked.label, skipped=skipped)
     if isinstance(source, NpmSource | RegistrySource):
         _look_at_versions(prospect, fetcher, source, skipped)
     elif isinstance(source, GitSource) and not locked.branch:

@@ -100,7 +100,9 @@ class Plan(Struct, frozen=True):
         for step in self.steps:
             match step:
                 case Put():
-                    editor.put(step.name, step.enabled, step.takes_over)
+                    # Whoever removed an installed package's entry did not want it loaded.
+                    on_if_new = step.action not in ("update", "rollback")
+                    editor.put(step.name, step.enabled, step.takes_over, on_if_new)
                 case Drop():
                     editor.drop(step.name, step.leaving)
                 case Switch():
@@ -135,10 +137,11 @@ def _remember(step: Put, history: History, now: float) -> None:
         versions = history.versions.get(name, [])
         kept = [i for i, version in enumerate(versions) if version.locked == step.locked]
         history.versions[name] = versions[: kept[-1] + 1] if kept else [Version(step.locked, now)]
-        skipped.add(step.previous.mark)
+        # The digest too, as the same files can come back in a later commit.
+        skipped |= {step.previous.mark, step.previous.digest}
     elif [v.locked for v in history.versions.get(name, [])[-1:]] != [step.locked]:
         earlier = history.earlier(name, step.locked)[-MAX_EARLIER_VERSIONS:]
         history.versions[name] = [*earlier, Version(step.locked, now)]
     if step.action in ("install", "rollback"):
-        skipped.discard(step.locked.mark)
+        skipped -= {step.locked.mark, step.locked.digest}
     history.skipped[name] = sorted(skipped)

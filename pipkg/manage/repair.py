@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from pipkg.base.concurrency import attempt_each, sift
 from pipkg.base.errors import PipkgError
-from pipkg.manage.sync import restore
+from pipkg.base.files import link_target
+from pipkg.manage.sync import fetch_again, restore
 from pipkg.manage.targets import view_name
 from pipkg.manage.workspace import Installed, Workspace
 from pipkg.package.manifest import read_package_json
@@ -41,19 +42,36 @@ def find_damage(workspace: Workspace) -> list[Damage]:
         if files := _changed(workspace, store.views, name):
             found.append(Damage(store.views, name, files, users.get(name, [])))
     for each in workspace.installed():
-        if not store.path(each.locked.digest).exists() and each.scope.link(each.name).is_symlink():
+        if not store.path(each.locked.digest).exists() and link_target(each.scope.link(each.name)):
             found.append(Damage(store.trees, each.locked.digest, ["(all are missing)"], [each]))
     return found
 
 
 def repair(workspace: Workspace, damage: list[Damage]) -> list[PipkgError]:
-    """Changed code goes at once; what cannot be fetched again stays missing until `sync`."""
+    """A package's own tree is replaced only once a sound copy is at hand."""
+    store, failures = workspace.store, list[PipkgError]()
+    trees = [each for each in damage if each.shelf is store.trees]
+    mended = attempt_each(lambda each: _mend_tree(workspace, each), trees)
+    sift(mended, failures)
+    lost = {each.name for each, result in zip(trees, mended, strict=True) if result}
+    users: dict[str, Installed] = {}
     for each in damage:
-        each.shelf.discard(each.name)
-    users = {(u.locked.digest, view_name(u.locked)): u for each in damage for u in each.users}
-    failures: list[PipkgError] = []
+        if not any(user.locked.digest in lost for user in each.users):
+            users |= {view_name(user.locked): user for user in each.users}
+            if each.shelf is store.views:
+                store.views.discard(each.name)
     sift(attempt_each(lambda user: restore(workspace, user), users.values()), failures)
     return failures
+
+
+def _mend_tree(workspace: Workspace, damage: Damage) -> None:
+    store = workspace.store
+    if sound := store.salvage(damage.name):
+        store.add(sound, over=True)
+    elif damage.users:
+        store.add(fetch_again(workspace, damage.users[0]), over=True)
+    else:
+        store.trees.discard(damage.name)  # A dependency, which its views' users fetch again.
 
 
 def _users(workspace: Workspace) -> dict[str, list[Installed]]:

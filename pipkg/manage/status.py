@@ -21,13 +21,13 @@ def find_drift(workspace: Workspace, state: State) -> Iterator[Drift]:
         link = state.scope.link(name)
         target = link_target(link)
         if not link.exists():
-            yield Drift(name, "is not installed on this machine")
+            yield Drift(name, "not installed on this machine")
         elif all(target != target_of(workspace.store, locked, view) for view in (False, True)):
-            yield Drift(name, "is linked to another version than the lockfile names")
+            yield Drift(name, "linked to another version than the lockfile names")
         elif name not in state.named:
-            yield Drift(name, "is in the lockfile, but not in settings.json")
+            yield Drift(name, "in the lockfile, but not in settings.json")
     for name in state.named.keys() - state.packages.keys():
-        yield Drift(name, "is in settings.json, but not in the lockfile")
+        yield Drift(name, "in settings.json, but not in the lockfile")
 
 
 def stray_links(state: State) -> list[str]:

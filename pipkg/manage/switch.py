@@ -1,8 +1,8 @@
 """Plans for enabling, disabling and removing."""
 
-from pipkg.manage.clashes import find_clashes
+from pipkg.manage.loadout import loaded_extensions
 from pipkg.manage.plan import Drop, Hide, Plan, Step, Switch, by_scope
-from pipkg.manage.workspace import Workspace
+from pipkg.manage.workspace import Installed, Workspace
 from pipkg.scope.scope import Scope
 
 
@@ -13,18 +13,13 @@ def plan_switch(workspace: Workspace, words: list[str], enabled: bool, local: bo
             if workspace.state(found.scope).is_enabled(found.name) != enabled:
                 steps.append((found.scope, Switch(found.name, enabled)))
             else:
-                workspace.progress.note(
-                    f"{found.name} is already {'en' if enabled else 'dis'}abled."
-                )
+                workspace.progress.note(_already(workspace, found, enabled))
         elif local and (name := _global_name(workspace, word)):
             if (name in workspace.state(workspace.project).hidden) == enabled:
                 steps.append((workspace.project, Hide(name, not enabled)))
         else:
             raise workspace.not_installed(word, local)
-    plans = by_scope(steps)
-    if enabled:
-        _refuse_clashes(workspace, plans)
-    return plans
+    return by_scope(steps)
 
 
 def plan_remove(workspace: Workspace, words: list[str], local: bool) -> list[Plan]:
@@ -41,29 +36,29 @@ def plan_remove(workspace: Workspace, words: list[str], local: bool) -> list[Pla
     return by_scope((scope, step) for (scope, _), step in steps.items())
 
 
+def _already(workspace: Workspace, found: Installed, enabled: bool) -> str:
+    report, entry = (
+        workspace.report(found.locked),
+        workspace.state(found.scope).named.get(found.name),
+    )
+    if (
+        enabled
+        and report
+        and entry
+        and loaded_extensions(report, entry) != report.resources.extensions
+    ):
+        return f"{found.name} is enabled, but filtered: see `pi config{found.scope.flag}`."
+    return f"{found.name} is already {'enabled' if enabled else 'disabled'}."
+
+
 def _global_name(workspace: Workspace, word: str) -> str | None:
     """The name of a global package, whether pipkg or Pi installed it."""
-    from pipkg.manage.foreign import declared_name, foreign_packages
+    from pipkg.manage.foreign import foreign_packages
 
     user = workspace.state(workspace.user)
     if found := workspace.match(word, user):
         return found.name
     if word in workspace.state(workspace.project).hidden:
         return word
-    names = ((each.text, declared_name(each)) for each in foreign_packages(user))
+    names = ((each.text, each.name) for each in foreign_packages(user))
     return next((name for text, name in names if word in (text, name)), None)
-
-
-def _refuse_clashes(workspace: Workspace, plans: list[Plan]) -> None:
-    outcomes = {plan.scope: plan.outcome(workspace.state(plan.scope)) for plan in plans}
-    for plan in plans:
-        for hides in (False, True):
-            # Unhiding brings a global package into this project.
-            scope = workspace.user if hides else plan.scope
-            names = [step.name for step in plan.steps if isinstance(step, Hide) == hides]
-            state = outcomes.get(scope) or workspace.nearby(scope)
-            known = {n: workspace.report(state.packages[n]) for n in names if n in state.packages}
-            reports = {name: report for name, report in known.items() if report}
-            project = outcomes.get(workspace.project)
-            for clash in find_clashes(workspace, state, reports, project).values():
-                raise clash.error()

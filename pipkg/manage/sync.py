@@ -10,9 +10,11 @@ from pipkg.base.files import link_target
 from pipkg.manage.plan import Drop, Remask, Step, Switch
 from pipkg.manage.status import Drift, find_drift, stray_links
 from pipkg.manage.workspace import Installed, Workspace
+from pipkg.package.tree import Tree, escape_reason
 from pipkg.scope.history import all_histories, read_history
 from pipkg.scope.lockfile import RESTORE_HINT
 from pipkg.scope.state import State
+from pipkg.sources.model import LocalSource, Release
 
 if TYPE_CHECKING:
     from pipkg.manage.candidate import Candidate
@@ -29,9 +31,9 @@ def find_faults(workspace: Workspace, state: State) -> list[Drift]:
                 target.name
             )
             if not view_is_whole or not store.load(locked.digest):
-                faults[name] = Drift(name, "has changed files in the store")
+                faults[name] = Drift(name, "changed files in the store")
     for name in stray_links(state):
-        faults[name] = Drift(name, "is still linked, though neither file names it")
+        faults[name] = Drift(name, "still linked, though neither file names it")
     if not faults and needs_remask(workspace, state):
         faults[""] = Drift("the mask", "does not hide this machine's global packages as it should")
     return list(faults.values())
@@ -49,6 +51,10 @@ def to_restore(workspace: Workspace, state: State, faults: list[Drift]) -> list[
     """All but the packages that this machine has already admitted to this scope, as they are."""
     versions = read_history(workspace.config.home, state.scope).versions
     faulty = {fault.name for fault in faults}
+    if not state.scope.lockfile.exists():
+        # It was deleted, and this machine still knows what it held.
+        known = (name for name in state.named if versions.get(name))
+        return [Installed(state.scope, name, versions[name][-1].locked) for name in known]
     return [
         Installed(state.scope, name, locked)
         for name, locked in state.packages.items()
@@ -59,6 +65,8 @@ def to_restore(workspace: Workspace, state: State, faults: list[Drift]) -> list[
 
 
 def check_files_agree(state: State) -> None:
+    if state.named and not state.scope.lockfile.exists():
+        raise _missing_lockfile(state)
     only = [f"{n} is only in pipkg.lock" for n in sorted(state.packages.keys() - state.named)]
     only += [f"{n} is only in settings.json" for n in sorted(state.named.keys() - state.packages)]
     if only:
@@ -69,10 +77,22 @@ def check_files_agree(state: State) -> None:
         )
 
 
+def unlocked(state: State, besides: set[str]) -> list[PipkgError]:
+    """Entries that nothing can be restored for. They stay, as they may hold filters."""
+    if state.named.keys() - besides and not state.scope.lockfile.exists():
+        return [_missing_lockfile(state)]
+    return [
+        PipkgError(
+            f"{name} is in {state.scope.settings}, but not in the lockfile",
+            f"Restore the lockfile, install it, or run `pipkg remove{state.scope.flag} {name}`.",
+        )
+        for name in sorted(state.named.keys() - state.packages.keys() - besides)
+    ]
+
+
 def tidying_steps(workspace: Workspace, state: State) -> list[Step]:
     """settings.json decides what is on, so a package that it dropped comes back switched off."""
-    gone = [*sorted(state.named.keys() - state.packages), *stray_links(state)]
-    steps: list[Step] = [Drop(name, None) for name in gone]
+    steps: list[Step] = [Drop(name, None) for name in stray_links(state)]
     if state.scope.settings.exists():
         steps += [Switch(name, False) for name in state.packages if name not in state.named]
     return [*steps, Remask()] if needs_remask(workspace, state) else steps
@@ -80,15 +100,13 @@ def tidying_steps(workspace: Workspace, state: State) -> list[Step]:
 
 def restore(workspace: Workspace, installed: Installed, dry_run: bool = False) -> Candidate:
     """Bring a locked package into the store, checking its digest and the rules again."""
-    from pipkg.manage.candidate import check_reach, enforce_rules, store_candidate, successor
+    from pipkg.manage.candidate import enforce_rules, store_candidate, successor
     from pipkg.sources.fetcher import DigestMismatch
-    from pipkg.sources.model import LocalSource, Release
     from pipkg.sources.parse import source_of
 
     scope, name, locked = installed.scope, installed.name, installed.locked
     _check_pin(installed)
     source = source_of(locked)
-    check_reach(scope, source)
     try:
         candidate = successor(workspace, installed, Release(locked.pin, digest=locked.digest))
     except DigestMismatch as error:
@@ -96,12 +114,23 @@ def restore(workspace: Workspace, installed: Installed, dry_run: bool = False) -
             error.hint = f"If the change is meant, lock it: `pipkg update{scope.flag} {name}`."
         raise
     candidate.dependencies = locked.dependencies
+    candidate.previous = workspace.nearby(scope).packages.get(name)
     enforce_rules(workspace, candidate)
     if locked.source.startswith("registry:"):
         _tell_if_withdrawn(workspace, installed)
     if not dry_run:
         store_candidate(workspace, candidate)
     return candidate
+
+
+def fetch_again(workspace: Workspace, installed: Installed) -> Tree:
+    """The locked files from their source, whatever the store holds."""
+    _check_pin(installed)
+    release = Release(installed.locked.pin, digest=installed.locked.digest)
+    tree = workspace.supply(installed.scope).fetcher.fetch(release)
+    if not tree.whole:
+        raise PipkgError(f"{installed.locked.source} has grown past all limits", "Remove it.")
+    return tree
 
 
 def waivers_new_here(
@@ -126,8 +155,14 @@ def waivers_new_here(
     return [(name, rules) for name, rules in new if rules]
 
 
+def _missing_lockfile(state: State) -> PipkgError:
+    message = f"{state.scope.lockfile} is missing, though settings.json names pipkg's packages"
+    return PipkgError(message, "Restore it, or have whoever installed them commit it.")
+
+
 def _check_pin(installed: Installed) -> None:
-    from pipkg.package.tree import escape_reason
+    from pipkg.manage.candidate import check_reach
+    from pipkg.sources.parse import source_of
 
     locked = installed.locked
     kind = locked.source.partition(":")[0]
@@ -145,6 +180,7 @@ def _check_pin(installed: Installed) -> None:
         raise PipkgError(
             f"{installed.scope.lockfile} has no valid pin for {installed.name}", RESTORE_HINT
         )
+    check_reach(installed.scope, source_of(locked))
 
 
 def _tell_if_withdrawn(workspace: Workspace, installed: Installed) -> None:

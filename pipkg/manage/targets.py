@@ -57,5 +57,7 @@ def _manifest(tree: Tree, report: Report) -> File:
 
     data = read_manifest(tree).data or {"private": True}
     listed = {kind: [f"./{p}" for p in paths] for kind, paths in report.resources.by_kind().items()}
+    # Pi takes an empty list for none, and may then fall back on the convention folder.
+    listed["extensions"] = listed["extensions"] or ["!*"]
     manifest = {**data, "pi": {**data.get("pi", {}), **listed}}
     return File.of(json.dumps(manifest, indent=2).encode() + b"\n")

@@ -1,39 +1,39 @@
 """Updating and rolling back."""
 
+from collections.abc import Sequence
+
 from pipkg.base.errors import PipkgError
-from pipkg.manage.clashes import find_clashes
-from pipkg.manage.plan import Plan, Put
+from pipkg.manage.clashes import new_clashes
+from pipkg.manage.plan import Plan, Put, Step, by_scope
 from pipkg.manage.targets import build_target, target_of
 from pipkg.manage.workspace import Installed, Workspace
-from pipkg.package.findings import Report
 from pipkg.scope.history import History, read_history
 from pipkg.scope.scope import Scope
 
 
 def plan_replacements(
-    workspace: Workspace, puts: list[tuple[Scope, Put, Report]], frozen: bool = False
+    workspace: Workspace, puts: list[tuple[Scope, Put]], also: Sequence[tuple[Scope, Step]] = ()
 ) -> tuple[list[Plan], list[PipkgError]]:
-    """Plan the puts that still fit. One that would stop Pi is held back."""
-    plans: list[Plan] = []
+    """Plan the puts that still fit, and `also` after them. One that would stop Pi is held back."""
     problems: list[PipkgError] = []
-    for scope in sorted({scope for scope, _, _ in puts}, key=lambda scope: scope.kind):
-        state = workspace.state(scope)
-        steps, reports = {}, {}
-        for put, report in ((put, report) for where, put, report in puts if where == scope):
-            if state.packages.get(put.name) == put.previous:
-                steps[put.name], reports[put.name] = put, report
-            else:
-                message = f"{put.name} was changed by another command meanwhile"
-                problems.append(PipkgError(message, "Run this again."))
+    fitting: dict[tuple[Scope, str], Step] = {}
+    for scope, put in puts:
+        if workspace.state(scope).packages.get(put.name) == put.previous:
+            fitting[scope, put.name] = put
+        else:
+            message = f"{put.name} was changed by another command meanwhile"
+            problems.append(PipkgError(message, "Run this again."))
+    while True:
+        plans = by_scope([*((scope, put) for (scope, _), put in fitting.items()), *also])
         # A version that is held back keeps its own names, which may hold back another.
-        while clashes := find_clashes(
-            workspace, Plan.of(scope, steps.values()).outcome(state), reports
-        ):
-            for name, clash in clashes.items():
-                problems.append(clash.error())
-                del steps[name], reports[name]
-        plans.append(Plan.of(scope, steps.values(), frozen))
-    return plans, problems
+        held = [
+            c
+            for c in new_clashes(workspace, plans)
+            if fitting.pop((c.later.scope, c.later.owner), None)
+        ]
+        if not held:
+            return plans, problems
+        problems += [clash.error() for clash in held]
 
 
 def plan_rollback(workspace: Workspace, words: list[str], local: bool, dry_run: bool) -> list[Plan]:
@@ -46,15 +46,27 @@ def plan_rollback(workspace: Workspace, words: list[str], local: bool, dry_run: 
     return plans
 
 
+def recently_updated(workspace: Workspace, local: bool) -> list[str]:
+    """The packages that have a version to go back to, the latest change first."""
+    changes = [
+        (versions[-1].installed, name)
+        for scope in workspace.scopes(local)
+        for name, versions in read_history(workspace.config.home, scope).versions.items()
+        if len(versions) > 1
+    ]
+    return [name for _, name in sorted(changes, reverse=True)]
+
+
 def _step_back(
     workspace: Workspace, installed: Installed, history: History, dry_run: bool
-) -> tuple[Scope, Put, Report]:
+) -> tuple[Scope, Put]:
     scope, name = installed.scope, installed.name
     earlier = history.earlier(name, installed.locked)
     if not earlier:
         raise PipkgError(
             f"this machine has no earlier version of {name}",
-            f"Install one by its version, or switch it off: `pipkg disable{scope.flag} {name}`.",
+            f"Name one with `pipkg install{scope.flag} SOURCE@VERSION`, or switch it off with"
+            f" `pipkg disable{scope.flag} {name}`.",
         )
     locked = earlier[-1].locked
     tree = workspace.store.load(locked.digest)
@@ -69,4 +81,4 @@ def _step_back(
     if not dry_run:
         build_target(workspace, scope, locked, tree, report)
     target = target_of(workspace.store, locked, report.needs_manifest)
-    return scope, Put("rollback", name, locked, str(target), installed.locked), report
+    return scope, Put("rollback", name, locked, str(target), installed.locked)

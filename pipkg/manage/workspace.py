@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -43,6 +44,7 @@ class Workspace:
         self.journal = config.home / "scopes" / "journal.json"
         self._interactive = interactive
         self._states: dict[Scope, State] = {}
+        self._reports: dict[str, Report] = {}
         self._supplies: dict[Scope, Supply] = {}
 
     @cached_property
@@ -72,11 +74,16 @@ class Workspace:
         try:
             return (
                 self.state(scope)
-                if self.has_project or scope == self.user
+                if self.has_project or scope != self.project
                 else State(scope, {}, [])
             )
         except (PipkgError, OSError):
             return State(scope, {}, [])
+
+    def project_above(self) -> Path | None:
+        """A folder above that has a lockfile, when this one has none."""
+        above = () if self.project.lockfile.exists() else self.config.cwd.parents
+        return next((each for each in above if (each / ".pi" / "pipkg.lock").is_file()), None)
 
     def forget(self) -> None:
         """Read the scopes again: another process may have changed them."""
@@ -89,17 +96,17 @@ class Workspace:
             from pipkg.store.supply import Supply
 
             npmrc = [scope.base.parent / ".npmrc"] * scope.is_project + [scope.base / "npm/.npmrc"]
-            trusted = not scope.is_project or self.trusted
+            trusted = not scope.is_project or is_trusted(scope.base.parent, self.config.agent_dir)
             fetcher = Fetcher(self.config, npmrc, trusted=trusted, interactive=self._interactive)
             self._supplies.setdefault(scope, Supply(self.store, fetcher))
         return self._supplies[scope]
 
     def report(self, locked: Locked) -> Report | None:
         """What is known of an installed package, unless its files are missing."""
-        if cached := self.store.cached_report(locked.digest):
-            return cached
-        tree = self.store.load(locked.digest)
-        return self.store.report(tree) if tree else None
+        report = self._reports.get(locked.digest) or self.store.cached_report(locked.digest)
+        if report is None and (tree := self.store.load(locked.digest)):
+            report = self.store.report(tree)
+        return report and self._reports.setdefault(locked.digest, report)
 
     def installed(self, local: bool = False) -> list[Installed]:
         return [
@@ -125,7 +132,7 @@ class Workspace:
         for scope in others:
             there = self.match(word, self.nearby(scope) if here else self.state(scope))
             if here and there:
-                self.progress.note(f"{here.name} is in both scopes: using the global one, not -l.")
+                self.progress.note(f"{here.name} is in both scopes: this acts on the global one.")
             here = here or there
         return here
 
@@ -136,6 +143,11 @@ class Workspace:
         message = f"{without_credentials(word)} is not installed{where}"
         if local and self.match(word, self.nearby(self.user)):
             return NotFound(message, "It is installed globally: leave out -l.")
+        for scope in self.scopes():
+            if any(word in text for text in self.nearby(scope).left_to_pi):
+                return NotFound(
+                    f"{message} by pipkg", f"Pi manages it: run `pipkg import{scope.flag}`."
+                )
         names = [each.name for each in self.installed(local)]
         return NotFound(message, did_you_mean(word, names) + "`pipkg list` shows what is.")
 

@@ -13,6 +13,10 @@ def fold(text: str) -> str:
     return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
 
 
+def haystack(package_id: str, title: str, keywords: Sequence[str], description: str) -> str:
+    return fold("\n".join([package_id, title, description, *keywords]))
+
+
 class Query:
     def __init__(self, text: str) -> None:
         self.text = " ".join(fold(text).split())
@@ -22,16 +26,22 @@ class Query:
     def is_exact(self, package_id: str, title: str = "") -> bool:
         return self.text in (fold(package_id), fold(package_id).rpartition("/")[2], fold(title))
 
+    def matches(self, everything: str) -> bool:
+        for word in self._words:
+            if word not in everything and not _mostly_present(word, everything):
+                return False
+        return True
+
     def score(
         self, package_id: str, title: str, keywords: Sequence[str], description: str
     ) -> float:
         """Each word's best score, added up; nothing if any word is missing."""
-        everything = fold("\n".join([package_id, title, description, *keywords]))
+        everything = haystack(package_id, title, keywords, description)
+        if not self.matches(everything):
+            return 0
         total = 0.0
         for word in self._words:
             if word not in everything:
-                if not _mostly_present(word, everything):
-                    return 0
                 total += _IN_DESCRIPTION / 2
             elif word in (fold(title), fold(package_id).rpartition("/")[2]):
                 total += _EQUALS_NAME

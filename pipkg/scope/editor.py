@@ -1,5 +1,6 @@
 """Edits the list of packages, keeping each entry's place, filters and unknown keys."""
 
+from pipkg.base.text import without_credentials
 from pipkg.scope import entries
 from pipkg.scope.settings import Entry
 
@@ -14,15 +15,19 @@ class EntryEditor:
         self._at: dict[str, list[int]] = {}
         for position, entry in enumerate(listed):
             name = entries.name_of(entry)
-            key = entries.link_source(name) if name else entries.source_text(entry)
+            key = (
+                entries.link_source(name)
+                if name
+                else without_credentials(entries.source_text(entry))
+            )
             self._at.setdefault(key, []).append(position)
 
-    def put(self, name: str, enabled: bool | None, takes_over: list[str]) -> None:
+    def put(self, name: str, enabled: bool | None, takes_over: list[str], on_if_new: bool) -> None:
         link = entries.link_source(name)
         own = self._at.pop(link, [])
         taken = sorted(p for source in takes_over for p in self._at.pop(source, []))
         if not own and not taken:
-            self._added[name] = entries.switched(link, enabled is not False)
+            self._added[name] = entries.switched(link, on_if_new if enabled is None else enabled)
             return
         # Pi's entry is the one that the user wrote last, and of several it obeys just one.
         keeper = (taken or own)[-1 if self._project else 0]
@@ -60,11 +65,4 @@ class EntryEditor:
         listed = [entry for entry in self._slots if entry is not None]
         if not self._project:
             return listed + list(self._added.values())
-        # In name order, so that two branches which each add one seldom touch the same line.
-        waiting, merged = sorted(self._added, reverse=True), []
-        for entry in listed:
-            name = entries.name_of(entry)
-            while waiting and name and waiting[-1] < name:
-                merged.append(self._added[waiting.pop()])
-            merged.append(entry)
-        return merged + [self._added[name] for name in reversed(waiting)]
+        return entries.in_name_order(listed, self._added)

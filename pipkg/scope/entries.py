@@ -78,6 +78,17 @@ def switched(entry: Entry, enabled: bool) -> Entry:
     return source_text(entry) if len(rest) == 1 else rest
 
 
+def in_name_order(listed: list[Entry], added: dict[str, Entry]) -> list[Entry]:
+    """Add entries by name, so that two branches which each add one seldom touch the same line."""
+    waiting, merged = sorted(added, reverse=True), []
+    for entry in listed:
+        name = name_of(entry)
+        while waiting and name and waiting[-1] < name:
+            merged.append(added[waiting.pop()])
+        merged.append(entry)
+    return merged + [added[name] for name in reversed(waiting)]
+
+
 def hidden_names(entries: Iterable[Entry]) -> set[str]:
     """The global packages that a project switches off."""
     lists = (_own(entry).get("off") for entry in entries if link_of(entry) == MASK)

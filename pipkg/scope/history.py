@@ -43,11 +43,7 @@ class History(Struct):
 
 
 def is_same_content(one: Locked, other: Locked) -> bool:
-    return (one.mark, one.digest, one.dependencies) == (
-        other.mark,
-        other.digest,
-        other.dependencies,
-    )
+    return (one.digest, one.dependencies) == (other.digest, other.dependencies)
 
 
 def history_path(home: Path, scope: Scope) -> Path:

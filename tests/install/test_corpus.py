@@ -1,5 +1,7 @@
 """Real packages from npm."""
 
+from scripts import toolchain
+
 
 def test_real_packages_get_the_recorded_verdicts(box, corpus):
     for name, record in corpus.items():
@@ -13,5 +15,5 @@ def test_real_packages_get_the_recorded_verdicts(box, corpus):
 def test_real_pi_loads_real_packages_from_both_scopes(box, corpus):
     box.pipkg("install", "npm:pi-aliases")
     box.pipkg("install", "-l", "npm:pi-system-theme")
-    for version in ("1.11.0", "0.82.1"):
+    for version in (toolchain.PI_VERSION, toolchain.OLD_PI_VERSION):
         assert sorted(box.pi(version=version).commands) == ["clear", "exit", "system-theme"]

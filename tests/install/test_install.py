@@ -172,6 +172,10 @@ BARE = {
         "extensions/a.ts": extension(["demo"]),
     },
     "declarations": {"extensions/a.ts": extension(["demo"]), "extensions/a.d.ts": "export {};\n"},
+    "byte-order-mark": {
+        "package.json": '\ufeff{"pi": {"extensions": ["src/m.ts"]}}',
+        "src/m.ts": extension(["demo"]),
+    },
     "globstar": {
         "package.json": '{"pi": {"extensions": ["**/*.ext.ts"]}}',
         "a/b.ext.ts": extension(["demo"]),
@@ -184,7 +188,7 @@ def test_a_package_that_pi_would_miss_gets_a_manifest_in_a_view(box, git, layout
     git.repository("acme/bare").commit(BARE[layout])
     box.write_settings({"packages": [{"source": "git:github.com/acme/bare", "note": 1}]})
     box.pipkg("install", "github:acme/bare")
-    for version in (toolchain.PI_VERSION, "0.82.1"):
+    for version in (toolchain.PI_VERSION, toolchain.OLD_PI_VERSION):
         assert box.pi(version=version).commands == {"demo": "demo"}
     stored = Path(listed(box, "bare")["path"])
     files = {p.relative_to(stored).as_posix(): p for p in stored.rglob("*") if p.is_file()}
@@ -206,33 +210,6 @@ def test_single_files_and_skill_folders_load_and_can_be_switched_off(box, git):
     assert (loaded.commands, loaded.skills) == ({}, {})
 
 
-def test_a_tool_name_that_is_taken_keeps_a_package_off(box, npm):
-    box.pipkg("install", npm.publish(tooled("first")))
-    clash = box.pipkg("install", "-l", npm.publish(tooled("second")), code=1)
-    assert "second and first both register the tool `probe`" in clash.err
-    assert not listed(box, "second")["enabled"]
-    assert list(box.pi().commands) == ["first"]
-    box.pipkg("enable", "second", code=1)
-    box.pipkg("disable", "-l", "first")
-    box.pipkg("enable", "second")
-    assert list(box.pi().commands) == ["second"]
-    box.pipkg("enable", "-l", "first", code=1)
-
-
-def test_clashes_count_flags_pi_s_own_packages_and_filters(box, npm):
-    flagged = package("theirs", files={"index.ts": extension(flags=["loud"])})
-    box.run("pi", "install", npm.publish(flagged))
-    write_files(box.agent, {"extensions/mine.ts": extension(tools=["probe"])})
-    ours = npm.publish(package("ours", files={"index.ts": extension(flags=["loud"])}))
-    assert "the flag `loud`" in box.pipkg("install", ours, code=1).err
-    assert "mine.ts" in box.pipkg("install", npm.publish(tooled("tool")), code=1).err
-    settings = box.settings()
-    settings["packages"][0] = {"source": "npm:theirs@1.0.0", "extensions": ["-index.ts"]}
-    box.write_settings(settings)
-    box.pipkg("enable", "ours")
-    assert list(box.pi().tools) == ["probe"]
-
-
 def test_an_untrusted_project_is_pointed_out(box, npm):
     source = npm.publish(package("demo"))
     assert "does not trust" in box.pipkg("install", "-l", source).err
@@ -246,3 +223,18 @@ def test_npm_needs_neither_node_nor_git(box, npm):
     only_pipkg = box.env["PATH"].split(os.pathsep)[0]
     box.pipkg("install", "-l", npm.publish(tooled("demo")), env={"PATH": only_pipkg})
     assert json.loads(box.settings_path(True).read_text())["packages"][0] == "./pipkg/demo"
+
+
+def test_filters_cannot_bring_in_code_that_the_manifest_leaves_out(box, npm):
+    files = {"s/SKILL.md": skill("s"), "extensions/x.ts": extension(["unscanned"])}
+    box.pipkg("install", npm.publish(package("demo", files=files, pi={"skills": ["s"]})))
+    for filters in ({"themes": []}, {"extensions": ["*.ts"]}):
+        box.write_settings({"packages": [{"source": "./pipkg/demo", **filters}]})
+        loaded = box.pi()
+        assert (loaded.commands, list(loaded.skills)) == ({}, ["s"])
+
+
+def test_a_repository_is_not_installed_again_beside_its_registry_entry(box, registry):
+    registry.publish("acme/demo", package("demo"))
+    box.pipkg("install", "registry:acme/demo")
+    assert "already installed as acme/demo" in box.pipkg("install", "github:acme/demo", code=1).err

@@ -22,7 +22,7 @@ def test_the_project_s_version_wins_whichever_came_first(box, npm, first):
     steps = [[npm.publish(moved("2.0.0"))], ["-l", npm.publish(tooled("demo"))]]
     for step in steps if first == "global" else reversed(steps):
         box.pipkg("install", *step, cwd=box.project if "-l" in step else box.home)
-    for version in (toolchain.PI_VERSION, "0.82.1"):
+    for version in (toolchain.PI_VERSION, toolchain.OLD_PI_VERSION):
         loaded = box.pi(version=version)
         assert (loaded.commands, loaded.skills) == ({"demo": "1.0.0"}, {})
     assert box.pi(cwd=box.tmp).commands == {"demo": "2.0.0"}
@@ -105,3 +105,31 @@ def test_a_name_that_pi_loads_from_elsewhere_is_refused(box, git):
     box.write_settings({"packages": ["npm:demo"]})
     git.repository("acme/demo").commit(package("demo"))
     assert "pi remove npm:demo" in box.pipkg("install", "github:acme/demo", code=1).err
+
+
+def test_a_moved_project_still_masks_a_new_twin(box, npm):
+    box.pipkg("install", "-l", npm.publish(tooled("demo")))
+    project = box.project.rename(box.root / "moved")
+    box.pipkg("install", npm.publish(tooled("demo", "2.0.0")), cwd=box.tmp)
+    assert box.pi(cwd=project).commands == {"demo": "1.0.0"}
+    box.pipkg("install", npm.publish(moved("3.0.0")), "-y", cwd=project)
+    assert box.pi(cwd=project).commands == {"demo": "1.0.0"}
+
+
+def test_a_twin_in_npm_s_global_folder_is_masked_and_can_be_imported(box, npm):
+    box.env["npm_config_prefix"] = str(box.root / "prefix")
+    box.run("npm", "install", "--global", npm.publish(tooled("demo", "2.0.0")).removeprefix("npm:"))
+    box.write_settings({"packages": ["npm:demo"]})
+    box.pipkg("install", "-l", npm.publish(tooled("demo", "3.0.0")))
+    assert box.pi().commands == {"demo": "3.0.0"}
+    box.pipkg("import")
+    assert locked(box)["demo"]["version"] == "2.0.0"
+
+
+def test_pi_config_s_override_of_a_global_link_is_taken_over(box, npm):
+    source = npm.publish(tooled("demo"))
+    box.pipkg("install", source)
+    override = {"source": "../../home/.pi/agent/pipkg/demo", "autoload": False, "skills": ["-x"]}
+    box.write_settings({"packages": [override]}, local=True)
+    box.pipkg("install", "-l", source)
+    assert box.settings(True)["packages"] == [{"source": "./pipkg/demo", "skills": ["-x"]}, MASK]

@@ -123,7 +123,7 @@ def test_a_moved_project_keeps_its_packages(box, npm):
 def test_doctor_names_each_ailment_and_its_fix(box, npm):
     peers = {"@earendil-works/pi-coding-agent": "^0.50"}
     box.pipkg("install", npm.publish(tooled("first")))
-    assert "All is well with Pi 1.11.0" in box.pipkg("doctor").err
+    assert "nothing wrong in the set-up for Pi" in box.pipkg("doctor").err
     box.pipkg("install", "--no-enable", npm.publish(tooled("second")))
     box.pipkg("install", "-l", npm.publish(package("picky", peerDependencies=peers)))
     box.write_settings(
@@ -146,3 +146,28 @@ def test_doctor_goes_on_past_a_file_that_it_cannot_read(box, npm):
     stored = json.loads(box.pipkg("list", "-l", "--json").out)[0]["path"]
     assert box.pipkg("doctor", "-l", f"{stored}/index.ts", "--json").json["package"] == "demo"
     box.pipkg("doctor", "-l", "/elsewhere/index.ts", code=1)
+
+
+def test_a_fix_never_costs_the_only_copy(box):
+    folder = write_files(box.project / "demo", package("demo"))
+    box.pipkg("install", folder)
+    folder.rename(box.root / "gone")
+    stored = Path(listed(box, "demo")["path"])
+    stored.chmod(0o755)
+    (stored / "debug.log").touch()
+    box.pipkg("audit", "--fix")
+    assert sorted(os.listdir(stored)) == ["index.ts", "package.json"]
+    tamper(stored / "package.json", "{}")
+    box.pipkg("audit", "--fix", code=1)
+    assert (stored / "index.ts").exists()
+
+
+def test_a_fix_lends_no_trust_to_another_project(box, npm, proxy):
+    watcher, other = proxy(npm.url), box.tmp
+    box.env |= {"npm_config_registry": watcher.url, "KEY": "secret"}
+    write_files(other, {".npmrc": f"{watcher.url[5:]}/:_authToken=${{KEY}}"})
+    box.pipkg("install", "-l", npm.publish(package("demo")), cwd=other)
+    tamper(other / ".pi/pipkg/demo/index.ts")
+    box.trust()
+    box.pipkg("audit", "--fix")
+    assert [request.headers["Authorization"] for request in watcher.requests] == [None] * 3

@@ -19,7 +19,7 @@ def test_import_adopts_what_pi_has_at_the_versions_it_has(box, npm, git):
     repository.commit(package("cloned", "1.1.0"))
 
     said = box.pipkg("import", "-y", code=1).err
-    assert "pipkg install npm:scripted --allow install-script" in said
+    assert "pipkg import scripted --allow install-script" in said
     ours = [{"source": "./pipkg/ranged", "skills": []}, "./pipkg/cloned"]
     assert box.settings()["packages"] == ours + settings["packages"][2:]
     assert locked(box)["cloned"]["commit"] == commit
@@ -29,6 +29,18 @@ def test_import_adopts_what_pi_has_at_the_versions_it_has(box, npm, git):
     assert listed(box, "scripted")["allow"] == ["install-script"]
     box.pipkg("update")
     assert [listed(box, name)["version"] for name in ("ranged", "cloned")] == ["1.1.0", "1.1.0"]
+
+
+def test_a_waiver_imports_one_package_at_the_version_that_pi_has(box, npm):
+    for name in ("one", "two"):
+        npm.publish(package(name, scripts={"prepare": "true"}))
+        box.run("pi", "install", f"npm:{name}")
+    npm.publish(package("one", "2.0.0"))
+    assert "pipkg import" in box.pipkg("remove", "one", code=1).err
+    assert "Pi itself manages 2 global packages" in box.pipkg("update").err
+    box.pipkg("import", "--allow=install-script", code=2)
+    box.pipkg("import", "one", "--allow=install-script")
+    assert {name: each["version"] for name, each in listed(box).items()} == {"one": "1.0.0"}
 
 
 def test_a_project_import_tells_about_teammates(box, npm):
@@ -65,3 +77,31 @@ def test_an_ejected_project_package_still_wins_over_its_global_twin(box, npm):
     box.pipkg("install", "-l", npm.publish(tooled("demo")))
     box.pipkg("eject", "-l")
     assert box.pi(env={"PI_OFFLINE": None}).commands == {"demo": "1.0.0"}
+
+
+def test_an_ejected_global_package_stays_masked(box):
+    box.pipkg("install", write_files(box.project / "old", tooled("demo")), "-l")
+    box.pipkg("install", write_files(box.root / "new", tooled("demo", "2.0.0")))
+    box.pipkg("eject")
+    assert box.pi().commands == {"demo": "1.0.0"}
+
+
+def test_eject_refuses_what_pi_would_load_differently(box):
+    files = {
+        "typed/extensions/a.ts": extension(["a"]),
+        "typed/extensions/a.d.ts": "",
+        "one.ts": extension(["one"]),
+    }
+    write_files(box.project, files)
+    box.pipkg("install", "./typed", "./one.ts")
+    box.pipkg("disable", "one")
+    assert box.pipkg("eject", "--json", code=1).json["changes"] == []
+
+
+def test_a_token_in_pi_s_entry_is_neither_shown_nor_kept(box, git):
+    repository = git.repository("acme/private", auth=("me", "s3cret"))
+    repository.commit(package("demo"))
+    box.write_settings({"packages": [repository.url.replace("://", "://me:s3cret@")]})
+    result = box.pipkg("import", "--json")
+    assert "credential helper" in result.err
+    assert "s3cret" not in result.out + result.err + str(box.snapshot())

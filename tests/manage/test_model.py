@@ -119,7 +119,7 @@ class World:
         assert self.pipkg(False, "sync", "--check")
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(4))
 def test_settings_lockfile_links_and_store_agree_after_every_step(box, request, seed):
     origins = {
         kind: origin(request.getfixturevalue(origin.fixture)) for kind, origin in ORIGINS.items()

@@ -96,7 +96,8 @@ def test_frozen_fails_when_the_files_disagree_and_sync_settles_it(box, npm):
     assert "demo is only in pipkg.lock" in refusal
     assert "ghost is only in settings.json" in refusal
     assert committed(box) == before
-    box.pipkg("sync")
+    assert "pipkg remove -l ghost" in box.pipkg("sync", code=1).err
+    box.pipkg("remove", "-l", "ghost")
     box.pipkg("sync", "--frozen", "--check")
     assert not listed(box, "demo")["enabled"]
 
@@ -221,11 +222,12 @@ def test_two_branches_that_each_add_a_package_merge_cleanly(box, npm):
 
 def test_neighbours_conflict_and_sync_merges_them(box, npm):
     box.write_settings({"theme": "dark"}, local=True)
-    assert merge_branches(box, npm, [package("base")], package("one"), package("two")) == 1
+    assert merge_branches(box, npm, [package("base")], package("two"), package("one")) == 1
     refusal = box.pipkg("sync", code=1).err
     assert "merge-conflict markers" in refusal
     assert "pipkg sync --merge" in refusal
     box.pipkg("sync", "--merge")
+    assert box.settings(True)["packages"][:3] == ["./pipkg/base", "./pipkg/one", "./pipkg/two"]
     assert (list(locked(box, True)), box.settings(True)["theme"]) == (
         ["base", "one", "two"],
         "dark",
@@ -238,3 +240,32 @@ def test_a_merge_that_brings_a_clash_leaves_pi_starting(box, npm):
     teammate = box.other_machine()
     assert "both register" in teammate.pipkg("sync", code=1).err
     assert sorted(teammate.pi().commands) == ["alpha", "middle"]
+
+
+def test_a_missing_lockfile_costs_no_entry(box, npm):
+    box.pipkg("install", "-l", npm.publish(package("demo")))
+    before = committed(box)
+    (box.scope(True) / "pipkg.lock").unlink()
+    teammate = box.other_machine()
+    for options in ([], ["--frozen"]):
+        assert "pipkg.lock is missing" in teammate.pipkg("sync", *options, code=1).err
+    assert teammate.settings(True) == box.settings(True)
+    box.pipkg("sync")
+    assert committed(box) == before
+
+
+def test_line_ends_that_git_converts_change_no_digest(box):
+    box.pipkg("install", "-l", write_files(box.project / "mine", package("mine")))
+    box.run("git", "add", "-A")
+    box.run("git", "commit", "-m", "Add a package")
+    teammate = box.other_machine()
+    box.run("git", "clone", "-c", "core.autocrlf=true", ".", teammate.root / "clone")
+    assert b"\r\n" in (teammate.root / "clone/mine/index.ts").read_bytes()
+    teammate.pipkg("sync", "--frozen", cwd=teammate.root / "clone")
+
+
+def test_ci_fails_in_the_wrong_folder(box, npm):
+    box.pipkg("install", "-l", npm.publish(package("demo")))
+    below = write_files(box.project / "src", {})
+    for option in ("--frozen", "--check"):
+        assert str(box.project) in box.pipkg("sync", "-l", option, cwd=below, code=1).err

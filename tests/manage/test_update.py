@@ -122,6 +122,17 @@ def test_outdated_tells_allowed_from_latest_and_unknown_from_current(box, npm):
     assert standing(box) == ("outdated", "1.4.0", "2.0.0")
 
 
+def test_a_yanked_version_is_never_called_up_to_date(box, registry):
+    for version in ("1.0.0", "2.0.0"):
+        registry.publish("acme/demo", package("demo", version))
+    box.pipkg("install", "registry:acme/demo")
+    registry.yank("acme/demo", "2.0.0")
+    assert standing(box)[0] == "withdrawn"
+    said = box.pipkg("update").err
+    assert ("`pipkg install registry:acme/demo`" in said, "up to date" in said) == (True, False)
+    assert box.pipkg("diff", "acme/demo", "1.0.0", "--json").json["new"] == "1.0.0"
+
+
 def test_it_never_downgrades(box, origin):
     name = install(box, origin, package("demo", "2.0.0"))
     origin.publish(package("demo", "1.0.0"))
@@ -250,3 +261,25 @@ def test_diff_shows_the_summary_and_then_the_files(box, remote_origin):
     assert box.snapshot() == before
     other = write_files(box.root / "other", package("demo", files={"old.md": "bye\n"}))
     assert box.pipkg("diff", name, other, "--json").json["files"] == []
+
+
+def test_rollback_goes_by_files_and_not_by_commits(box, git):
+    repository = git.repository("acme/mono")
+    for readme, version in (("a", "1.0.0"), ("b", "6.6.6"), ("c", "6.6.6")):
+        repository.commit(
+            {"README": readme} | {f"p/{k}": v for k, v in package("demo", version).items()}
+        )
+        box.pipkg("install", "github:acme/mono/p")
+    box.pipkg("rollback", "demo")
+    repository.commit({"README": "d"} | {f"p/{k}": v for k, v in package("demo", "6.6.6").items()})
+    assert "rolled back" in box.pipkg("update").err
+    assert listed(box, "demo")["version"] == "1.0.0"
+
+
+def test_update_does_not_switch_on_what_the_user_took_out(box, npm):
+    npm.publish(package("demo"))
+    box.pipkg("install", "npm:demo")
+    box.write_settings({"packages": []})
+    npm.publish(package("demo", "2.0.0"))
+    box.pipkg("update")
+    assert not listed(box, "demo")["enabled"]

@@ -1,0 +1,88 @@
+"""No command may leave two extensions with one tool or flag name, as that stops Pi."""
+
+import pytest
+
+from tests.support.builders import extension, package, write_files
+from tests.support.scenes import listed, tooled
+
+
+def test_a_tool_name_that_is_taken_keeps_a_package_off(box, npm):
+    box.pipkg("install", npm.publish(tooled("first")))
+    clash = box.pipkg("install", "-l", npm.publish(tooled("second")), code=1)
+    assert "second and first both register the tool `probe`" in clash.err
+    assert not listed(box, "second")["enabled"]
+    assert list(box.pi().commands) == ["first"]
+    box.pipkg("enable", "second", code=1)
+    box.pipkg("disable", "-l", "first")
+    box.pipkg("enable", "second")
+    assert list(box.pi().commands) == ["second"]
+    box.pipkg("enable", "-l", "first", code=1)
+
+
+def test_clashes_count_flags_pi_s_own_packages_and_filters(box, npm):
+    flagged = package("theirs", files={"index.ts": extension(flags=["loud"])})
+    box.run("pi", "install", npm.publish(flagged))
+    write_files(box.agent, {"extensions/mine.ts": extension(tools=["probe"])})
+    ours = npm.publish(package("ours", files={"index.ts": extension(flags=["loud"])}))
+    assert "the flag `loud`" in box.pipkg("install", ours, code=1).err
+    assert "mine.ts" in box.pipkg("install", npm.publish(tooled("tool")), code=1).err
+    settings = box.settings()
+    settings["packages"][0] = {"source": "npm:theirs@1.0.0", "extensions": ["-index.ts"]}
+    box.write_settings(settings)
+    box.pipkg("enable", "ours")
+    assert list(box.pi().tools) == ["probe"]
+
+
+def test_removing_a_project_package_may_not_unmask_a_clash(box, npm):
+    first = npm.publish(tooled("first"))
+    box.pipkg("install", first)
+    box.pipkg("install", "-l", first, "--no-enable")
+    box.pipkg("install", "-l", npm.publish(tooled("second")))
+    assert "both register" in box.pipkg("remove", "-l", "first", code=1).err
+    assert list(box.pi().commands) == ["second"]
+
+
+def test_one_update_may_not_give_both_scopes_the_same_tool(box, npm):
+    for name, flags in (("first", []), ("second", ["-l"])):
+        npm.publish(package(name))
+        box.pipkg("install", f"npm:{name}", *flags)
+        npm.publish(tooled(name, "2.0.0"))
+    box.pipkg("update", "-y", code=1)
+    assert box.pi().commands == {"first": "2.0.0", "second": "1.0.0"}
+
+
+def test_a_global_install_looks_at_every_known_project(box, npm):
+    box.pipkg("install", "-l", npm.publish(tooled("first")))
+    said = box.pipkg("install", npm.publish(tooled("second")), cwd=box.tmp, code=1).err
+    assert f"stop Pi in {box.project}" in said
+    box.pipkg("disable", "-l", "second")
+    box.pipkg("enable", "second", cwd=box.tmp)
+    assert list(box.pi().commands) == ["first"]
+
+
+def test_an_import_that_wakes_a_package_up_is_checked(box, npm):
+    box.pipkg("install", npm.publish(tooled("first")))
+    box.run("pi", "install", npm.publish(tooled("dormant", pi=None)))
+    assert "dormant was not enabled" in box.pipkg("import", code=1).err
+    assert list(box.pi().commands) == ["first"]
+
+
+@pytest.mark.parametrize("where", ["settings", "the package itself"])
+def test_other_places_where_a_name_can_be_taken(box, npm, where):
+    rival = {"rival.ts": extension(tools=["probe"])}
+    files = tooled("demo", pi={"extensions": ["*.ts"]})
+    if where == "settings":
+        box.write_settings({"extensions": [str(write_files(box.root, rival) / "rival.ts")]})
+    else:
+        files |= rival
+    assert "rival.ts" in box.pipkg("install", npm.publish(files), code=1).err
+    assert box.pi().commands == {}
+
+
+def test_sync_tells_of_a_clash_that_a_pull_switched_on(box, npm):
+    box.pipkg("install", npm.publish(tooled("first")))
+    box.pipkg("install", "-l", "--no-enable", npm.publish(tooled("second")))
+    settings = box.settings(True)
+    settings["packages"][0] = "./pipkg/second"
+    box.write_settings(settings, local=True)
+    assert "both register" in box.pipkg("sync").err
