@@ -4,9 +4,10 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import groupby, zip_longest
 from typing import TextIO
 
-from pipkg.base.errors import PipkgError
+from pipkg.base.errors import Declined, PipkgError
 from pipkg.base.progress import Progress
 from pipkg.base.text import printable
 
@@ -70,7 +71,7 @@ class Console(Progress):
             print(json.dumps(msgspec.to_builtins(value), indent=2))
 
     def note(self, message: str) -> None:
-        self.say(message, indent=0)
+        self.say(message, indent=2)
 
     def detail(self, message: str) -> None:
         if self.verbose:
@@ -85,7 +86,8 @@ class Console(Progress):
         self.tell("  ", ("hint:", "cyan"), " ", hint, indent=8)
 
     def error(self, error: PipkgError, body: Iterable[Sequence[Span]] = ()) -> None:
-        self.tell(("error:", "red"), " ", error.message, indent=2)
+        label: list[Span] = [] if isinstance(error, Declined) else [("error:", "red"), " "]
+        self.tell(*label, error.message, indent=2)
         for line in error.details:
             self.tell("  ", line)
         for spans in body:
@@ -108,9 +110,16 @@ class Console(Progress):
         return False
 
     def table(
-        self, header: Sequence[str], rows: Sequence[Sequence[Span]], elastic: int = -1
+        self,
+        header: Sequence[str],
+        rows: Sequence[Sequence[Span]],
+        elastic: int = -1,
+        remarks: Sequence[str] = (),
     ) -> None:
-        """Aligned columns; empty ones are left out. A terminal cuts column `elastic` to fit."""
+        """Aligned columns; empty ones are left out. A terminal cuts column `elastic` to fit.
+
+        Each remark goes below its row.
+        """
         cells = [[(title, "dim") for title in header], *([_styled(c) for c in row] for row in rows)]
         used = [i for i in range(len(header)) if any(row[i][0] for row in cells[1:])]
         widths = {i: max(width_of(row[i][0]) for row in cells) for i in used}
@@ -118,12 +127,19 @@ class Console(Progress):
         if (columns := _columns(sys.stdout)) and elastic in widths:
             excess = sum(widths.values()) + 2 * (len(used) - 1) - columns
             widths[elastic] = max(widths[elastic] - max(excess, 0), min(widths[elastic], 12))
-        for row in cells:
+        for row, remark in zip_longest(cells, ["", *remarks]):
             spans: list[Span] = []
             for i in used:
                 text = shorten(row[i][0], widths[i])
                 spans += [(text, row[i][1]), " " * (widths[i] - width_of(text) + 2)]
             self.out(*spans)
+            if remark:
+                self.out("  ", (remark, "dim"), indent=2)
+
+    def fitted(self, text: str, column: int) -> str:
+        """A long word such as a hash, cut at a terminal's edge unless -v is given."""
+        columns = None if self.verbose else _columns(sys.stdout)
+        return shorten(text, columns - column) if columns else text
 
     def advance(self, activity: str, done: int, total: int) -> None:
         if self.quiet or not _is_fancy(sys.stderr):
@@ -151,9 +167,8 @@ class Console(Progress):
         if indent is not None and (columns := _columns(stream)):
             pieces = _wrapped(pieces, columns, indent)
         colour = _is_fancy(stream) and not os.environ.get("NO_COLOR")
-        text = "".join(
-            f"\x1b[{_CODES[s]}m{t}\x1b[0m" if s and t and colour else t for t, s in pieces
-        )
+        runs = ((s, "".join(t for t, _ in run)) for s, run in groupby(pieces, key=lambda p: p[1]))
+        text = "".join(f"\x1b[{_CODES[s]}m{t}\x1b[0m" if s and t and colour else t for s, t in runs)
         if stream is sys.stderr:
             sys.stdout.flush()
         stream.write(text.rstrip(" ") + "\n")
@@ -178,8 +193,8 @@ def _wrapped(pieces: list[tuple[str, str]], columns: int, indent: int) -> list[t
     for text, style in pieces:
         for gap, word in re.findall(r"( *)(`[^`]*`\S*|[^\s\u2e80-\uffef]+|.|$)", text):
             if word and column > indent and column + width_of(gap + word) > columns:
-                wrapped.append(("\n" + " " * indent, ""))
-                gap, column = "", indent
+                gap, column = "", max(2, min(indent, columns - width_of(word))) if indent else 0
+                wrapped.append(("\n" + " " * column, ""))
             wrapped.append((gap + word, style))
             column += width_of(gap + word)
     return wrapped

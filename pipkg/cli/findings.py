@@ -21,7 +21,7 @@ def show_rows(write: Callable[..., None], rows: Iterator[Row] | list[Row]) -> No
     last = None
     for label, spans in rows:
         shown = "" if label == last else label
-        write("  ", (shown.ljust(LABEL_WIDTH), "dim"), *spans, indent=LABEL_WIDTH + 2)
+        write("  ", (f"{shown} ".ljust(LABEL_WIDTH), "dim"), *spans, indent=LABEL_WIDTH + 2)
         last = label
 
 
@@ -40,18 +40,19 @@ def content_rows(report: Report) -> Iterator[Row]:
             yield kind, [some(names, len(paths) if console.verbose else _SHOWN)]
 
 
-def scan_rows(report: Report, thorough: bool) -> Iterator[Row]:
-    """A line for each kind of finding, or with `thorough` for each finding."""
+def scan_rows(report: Report, thorough: bool, porting: bool = False) -> Iterator[Row]:
+    """A line for each kind of finding, or with `thorough` for each finding.
+
+    `porting` adds each call that needs a terminal, with its replacement.
+    """
     scan = report.scan
     if report.resources.extensions:
         yield from _registration_rows(scan, thorough)
         yield from _capability_rows(scan, thorough)
-        yield (
-            "no terminal",
-            [(scan.compatibility, _COMPATIBILITY_STYLES.get(scan.compatibility, ""))],
-        )
-    for call in scan.terminal_calls if thorough else ():
-        yield "no terminal", [call.call, _at(call.path, call.line), f": {call.replacement}"]
+        level = scan.compatibility, _COMPATIBILITY_STYLES.get(scan.compatibility, "")
+        yield "piwin", [level, (" (in a host with no terminal)", "dim")]
+    for call in scan.terminal_calls if porting else ():
+        yield "piwin", [call.call, _at(call.path, call.line), f": {call.replacement}"]
     for gap in scan.gaps if thorough else scan.gaps[:3]:
         yield "partly scanned", [(gap.reason, "yellow"), _at(gap.path, gap.line)]
     if not thorough and len(scan.gaps) > 3:
@@ -102,7 +103,7 @@ def _capability_rows(scan: Scan, thorough: bool) -> Iterator[Row]:
         )
         more = f" and {plural(len(uses) - 1, 'other place')}" if len(uses) > 1 else ""
         where = _at(uses[0].path, uses[0].line), (more, "dim")
-        yield "capabilities", [(capability, "yellow"), f": {targets}" if targets else "", *where]
+        yield "capabilities", [(capability, "yellow"), *where, f": {targets}" if targets else ""]
 
 
 def _at(path: str, line: int | None) -> Span:

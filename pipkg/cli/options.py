@@ -64,6 +64,8 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         unknown = message.partition("unrecognized arguments: ")[2].partition(" ")[0]
         guess = did_you_mean(unknown, self.flags()) if unknown.startswith("--") else ""
+        if unknown in ("-g", "--global"):
+            guess = "The global scope is the default. "
         raise UsageError(message, f"{guess}See `{self.prog} --help`.")
 
 

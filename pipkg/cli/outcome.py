@@ -24,6 +24,7 @@ _DONE = {
     "disable": "Disabled",
     "redirect": "Redirected",
 }
+_UNSEEN = ("import", "eject", "redirect")
 _NEED_TRUST = ("install", "import", "restore", "enable", "disable")
 
 
@@ -57,6 +58,9 @@ def conclude(
     for change in changes:
         # A plan that was asked for is data.
         (console.out if dry_run else console.say)(*_spans(change, dry_run), indent=2)
+    if not dry_run and console.interactive and any(c.action not in _UNSEEN for c in changes):
+        undo = " `pipkg rollback NAME` goes back." * any(c.action == "update" for c in changes)
+        console.say((f"A running Pi needs /reload to see this.{undo}", "dim"), indent=2)
     if idle and not changes and not problems:
         console.note(idle)
     if not dry_run and any(c.scope == "project" and c.action in _NEED_TRUST for c in changes):
@@ -71,16 +75,22 @@ def _warn_if_untrusted(workspace: Workspace) -> None:
     if workspace.nearby(workspace.project).entries and not workspace.trusted:
         console.warn(
             "Pi does not trust this project yet, and until then ignores its packages",
-            "Start `pi` here once, and choose Trust.",
+            "Start `pi` here once and choose Trust, or give it -a.",
         )
 
 
 def _describe(scope: Scope, step: Step) -> Change | None:
     name, kind = step.name, scope.kind
     match step:
+        case Put("install", enabled=None, takes_over=[]) if step.locked == step.previous:
+            return None
         case Put(locked=locked, previous=previous):
             remarks = ["disabled"] * (step.enabled is False)
-            remarks += [f"in place of Pi's {source}" for source in step.takes_over[:1]]
+            remarks += [
+                f"in place of Pi's {source}"
+                for source in step.takes_over[:1]
+                if step.action != "import"
+            ]
             before = previous.label if previous and previous.label != locked.label else None
             return Change(step.action, name, kind, locked.label, before, ", ".join(remarks) or None)
         case Drop(previous=previous, leaving=leaving):

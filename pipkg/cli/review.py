@@ -1,9 +1,10 @@
 """Showing a candidate, and asking about it."""
 
-from pipkg.base.errors import PipkgError
+import time
+
+from pipkg.base.errors import Declined, PipkgError
 from pipkg.base.text import byte_size, plural
 from pipkg.cli.console import console
-from pipkg.cli.failures import violation_lines
 from pipkg.cli.findings import (
     Row,
     content_rows,
@@ -20,18 +21,21 @@ from pipkg.package.waivers import WAIVERS
 from pipkg.scope.lockfile import portable_source
 
 
-def show_candidate(candidate: Candidate) -> None:
+def show_candidate(workspace: Workspace, candidate: Candidate) -> None:
     locked, release = candidate.locked, candidate.release
     source = portable_source(locked.source, candidate.scope)
     console.say((candidate.name, "bold"), f" {locked.label} ", (f"from {source}", "dim"), indent=2)
     rows: list[Row] = [] if source != locked.source else [("released", [release_age(release)])]
+    if candidate.replaces:
+        rows.append(("replaces", [f"{candidate.replaces}, which Pi installed"]))
     rows += content_rows(candidate.report)
     if count := len(for_this_machine(locked.dependencies)):
         rows.append(("dependencies", [plural(count, "package") + ", locked"]))
     if locked.allow:
         rows.append(("waived", [(", ".join(locked.allow), "yellow")]))
     show_rows(console.say, [*rows, *scan_rows(candidate.report, console.verbose)])
-    show_scan_caveat(console.say, candidate.report)
+    if release.published and time.time() - release.published < workspace.config.min_age:
+        console.warn(f"{candidate.name} {locked.label} is so new that `update` would still skip it")
     if release.notice:
         console.warn(f"{candidate.name} {locked.label} {release.notice}")
 
@@ -53,31 +57,36 @@ def review_gains(workspace: Workspace, candidate: Candidate, yes: bool) -> None:
     write((candidate.name, "bold"), f" {old} → {new} gains:")
     show_rows(write, [(t.kind, [(t.name, "yellow"), (f" {t.where}", "dim")]) for t in gains])
     if not yes and not console.confirm(f"Update {candidate.name}?"):
-        raise PipkgError(
+        raise (Declined if console.interactive else PipkgError)(
             f"{candidate.name} stays at {old}: what {new} gains needs a yes",
             f"Read it with `pipkg diff{candidate.scope.flag} {candidate.name}`,"
             " then run this again with -y.",
         )
 
 
-def enforce_or_offer(workspace: Workspace, candidate: Candidate, may_ask: bool) -> None:
-    """Enforce the rules. At a terminal, offer the waivers that would lift a refusal."""
+def enforce_or_offer(workspace: Workspace, candidate: Candidate, may_ask: bool) -> bool:
+    """Enforce the rules. A terminal is offered the waivers; True if its user took them."""
     try:
         enforce_rules(workspace, candidate)
     except Refusal as refusal:
         if not refusal.waivers or not may_ask or not console.interactive:
             raise
-        console.tell((refusal.message, "bold"), indent=2)
-        for spans in violation_lines(refusal.violations):
-            console.tell(*spans, indent=4)
+        show_candidate(workspace, candidate)
+        show_scan_caveat(console.say, candidate.report)
         candidate.allow = sorted({*candidate.allow, *refusal.waivers})
         lock_dependencies(workspace, candidate)
-        console.tell("You can waive these rules for this one package:")
-        show_rows(console.tell, [(r, [_effect(workspace, candidate, r)]) for r in refusal.waivers])
-        if not console.confirm(f"Waive them for {candidate.name}?"):
-            raise PipkgError(f"{candidate.name} was left as it is", refusal.hint) from None
-    else:
-        lock_dependencies(workspace, candidate)
+        console.tell((candidate.name, "bold"), " needs these packaging rules waived:")
+        rows: list[Row] = []
+        for rule in refusal.waivers:
+            found = [each for each in refusal.violations if each.rule == rule]
+            rows.append((rule, [(_effect(workspace, candidate, rule), "yellow")]))
+            rows += [(rule, [(f"{v.path}: {v.message}", "dim")]) for v in found[:3]]
+        show_rows(console.tell, rows)
+        if not console.confirm("Waive them, and install it? No script will run."):
+            raise Declined(f"Did not install {candidate.name}.", refusal.hint) from None
+        return True
+    lock_dependencies(workspace, candidate)
+    return False
 
 
 def _effect(workspace: Workspace, candidate: Candidate, rule: str) -> str:

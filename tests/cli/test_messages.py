@@ -42,11 +42,12 @@ def test_the_life_of_a_package(box, npm):
           extensions      index.ts
           commands        /demo index.ts:4
           capabilities    none found
-          no terminal     compatible
+          piwin           compatible (in a host with no terminal)
           A scan informs and is no sandbox: extensions run with all your rights.
         Installed demo 1.0.0 in this project
+        A running Pi needs /reload to see this.
         warning: Pi does not trust this project yet, and until then ignores its packages
-          hint: Start `pi` here once, and choose Trust.
+          hint: Start `pi` here once and choose Trust, or give it -a.
         """,
     )
     npm.publish(tooled("demo", "1.1.0", body='pi.exec("git", ["status"]);'))
@@ -61,17 +62,21 @@ def test_the_life_of_a_package(box, npm):
           capability      exec index.ts:6
           tool            probe index.ts:5
         Updated demo 1.0.0 → 1.1.0 in this project
+        A running Pi needs /reload to see this. `pipkg rollback NAME` goes back.
         $ pipkg list
         Project packages
-        Name  Version  Source    Can use
-        demo  1.1.0    npm:demo  exec
+        Name  Version  Source
+        demo  1.1.0    npm:demo
+          capabilities: exec
         $ pipkg rollback demo
         Rolled back demo 1.1.0 → 1.0.0 in this project
+        A running Pi needs /reload to see this.
         $ pipkg update
         demo: 1.1.0 was rolled back; `pipkg install -l npm:demo` takes it.
         Nothing was updated.
         $ pipkg remove demo
         Removed demo 1.0.0 in this project
+        A running Pi needs /reload to see this.
         """,
     )
 
@@ -94,7 +99,7 @@ def test_refusals_and_mistakes(box, npm):
         [exit 1]
         $ pipkg install needy
         error: `needy` is not a source, and no such path exists
-          hint: Did you mean `npm:needy`?
+          hint: Did you mean `npm:needy`? `pipkg search` also looks in the registry.
         [exit 1]
         $ pipkg install npm:needy --allow manifest
         error: `manifest` cannot be waived

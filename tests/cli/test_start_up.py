@@ -22,11 +22,12 @@ NEVER = {
 
 def imported(box, *args):
     log = box.pipkg(*args, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
-    return {
+    names = {
         line.rpartition("|")[2].strip()
         for line in log.splitlines()
         if line.startswith("import time")
     }
+    return names | {name.partition(".")[0] for name in names}
 
 
 def test_help_loads_no_library(box):

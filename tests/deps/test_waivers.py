@@ -20,7 +20,7 @@ BREACHES = {
     "unresolved-import": {"files": {"index.ts": 'import "absent";\n' + extension(["app"])}},
     "no-factory": {"files": {"index.ts": "export const nothing = 1;\n"}},
 }
-OFFER = "Waive them for app?"
+OFFER = "Waive them, and install it?"
 
 
 def waived(box):
@@ -94,14 +94,14 @@ def heavy(npm):
 
 def test_a_terminal_offers_the_waivers_and_defaults_to_no(box, heavy):
     screen = box.terminal("install", "-l", heavy, answers=[""], code=1).out
-    assert "2 packages, 3.0 MB; the scripts of scripted will not run" in screen
+    assert "2 packages, 3.0 MB; the scripts of scripted will not" in screen
     assert "Resolving dependencies" in screen
     assert OFFER in screen
     assert not lockfile(box).exists()
 
 
 def test_accepting_the_offer_installs_and_records_it(box, heavy):
-    screen = box.terminal("install", "-l", heavy, answers=["y", "y"]).out
+    screen = box.terminal("install", "-l", heavy, answers=["y"]).out
     assert "Fetching dependencies" in screen
     assert waived(box) == {"app": ["dependencies"]}
     assert box.pi().commands["app"] == "big@1.0.0(scripted@1.0.0)"

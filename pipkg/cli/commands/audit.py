@@ -52,7 +52,7 @@ def run(args: Args) -> int:
         console.out((finding.kind, "red"), "  ", finding.message, indent=2)
         console.out("  ", (f"fix: {finding.fix}", "dim"), indent=7)
     if not findings:
-        console.note(f"Audited {plural(len(packages), 'package')}: nothing is wrong.")
+        console.note(f"Audited {plural(len(packages), 'package')}: no findings.")
     return 1 if findings else 0
 
 

@@ -121,7 +121,7 @@ def show_advice(warnings: list[Advice]) -> None:
 def _show(check: Check, report: Report, source: str, rules: str) -> None:
     title = " ".join(filter(None, [report.name, report.version])) or source
     console.out((title, "bold"))
-    show_rows(console.out, [*content_rows(report), *scan_rows(report, thorough=True)])
+    show_rows(console.out, [*content_rows(report), *scan_rows(report, thorough=True, porting=True)])
     show_scan_caveat(console.out, report)
     if check.warnings:
         console.out((plural(len(check.warnings), "warning"), "yellow"))

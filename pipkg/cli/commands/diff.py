@@ -1,6 +1,7 @@
 from msgspec import Struct
 
 from pipkg.base.errors import PipkgError
+from pipkg.base.versions import exact_version
 from pipkg.cli.console import console
 from pipkg.cli.findings import Row, show_rows
 from pipkg.cli.options import Args, Parser, age, open_workspace
@@ -12,8 +13,8 @@ from pipkg.package.diff import FileChange, diff_trees
 from pipkg.package.findings import Violation
 from pipkg.package.waivers import unwaived
 from pipkg.scope.history import read_history
-from pipkg.sources.model import Release
-from pipkg.sources.parse import parse_source
+from pipkg.sources.model import NpmSource, RegistrySource, Release
+from pipkg.sources.parse import parse_source, source_of
 
 
 class Diff(Struct, frozen=True):
@@ -32,7 +33,7 @@ class Diff(Struct, frozen=True):
 SHAPE = Diff
 EXAMPLES = """
 pipkg diff pi-aliases
-pipkg diff pi-aliases npm:pi-aliases@1.0.6
+pipkg diff pi-aliases 1.0.6
 """
 _LINE_STYLES = {"+": "green", "-": "red", "@": "cyan", "(": "dim"}
 
@@ -40,7 +41,7 @@ _LINE_STYLES = {"+": "green", "-": "red", "@": "cyan", "(": "dim"}
 def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("name", metavar="NAME", help="an installed name or source")
-    add("source", nargs="?", metavar="SOURCE", help="default: the pending update")
+    add("source", nargs="?", metavar="SOURCE", help="or a version; default: the pending update")
     add("--subdir", metavar="PATH", help="compare with this folder of the source")
     add("--min-age", type=age, metavar="AGE", help="the cool-down, such as 3d")
     parser.shared("local", "offline")
@@ -50,7 +51,10 @@ def run(args: Args) -> int:
     workspace = open_workspace(args)
     installed = workspace.find(args.name, args.local)
     if args.source:
-        source = parse_source(args.source, workspace.config.cwd, args.subdir)
+        text, own = args.source, source_of(installed.locked)
+        if exact_version(text) and isinstance(own, NpmSource | RegistrySource):
+            text = f"{own.identity}@{text}"
+        source = parse_source(text, workspace.config.cwd, args.subdir)
         release: Release | None = workspace.supply(installed.scope).resolve(source)
     else:
         history = read_history(workspace.config.home, installed.scope)

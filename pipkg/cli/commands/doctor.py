@@ -1,9 +1,13 @@
+from itertools import groupby
+
 from msgspec import Struct
 
 from pipkg.base.pi import pi_version
+from pipkg.base.text import some
 from pipkg.cli.console import console
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.manage.doctor import Ailment, examine, owner_of
+from pipkg.manage.update import recently_updated
 from pipkg.manage.workspace import Installed
 
 
@@ -39,13 +43,19 @@ def run(args: Args) -> int:
         a for scope in workspace.scopes(args.local) for a in examine(workspace, scope, version)
     ]
     console.emit(Diagnosis(not problems, version, problems))
-    for problem in problems:
-        console.out((problem.kind, "red"), "  ", problem.message, indent=2)
-        console.out("  ", (f"fix: {problem.fix}", "dim"), indent=7)
+    for (kind, fix), alike in groupby(problems, key=lambda problem: (problem.kind, problem.fix)):
+        for problem in alike:
+            console.out((kind, "red"), "  ", problem.message, indent=2)
+        console.out("  ", (f"fix: {fix}", "dim"), indent=7)
     if version is None:
         console.warn("`pi` is not on PATH, so no package was checked against its version")
     if not problems:
-        console.note(f"All is well with Pi {version}." if version else "Nothing else is wrong.")
+        console.note(f"Found nothing wrong in the set-up{f' for Pi {version}' * bool(version)}.")
+        if updated := recently_updated(workspace, args.local):
+            console.note(
+                "This runs no extension. If Pi says that one failed, run `pipkg doctor PATH`."
+                f" Last updated: {some(updated, 3)}."
+            )
     return 1 if problems else 0
 
 

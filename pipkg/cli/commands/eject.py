@@ -1,4 +1,4 @@
-from pipkg.base.errors import PipkgError
+from pipkg.base.errors import Declined, PipkgError
 from pipkg.cli.console import console
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.cli.outcome import Outcome, conclude
@@ -37,7 +37,7 @@ def run(args: Args) -> int:
 
     asks = console.interactive and not args.yes and not args.dry_run
     if asks and not console.confirm(f"{_CAVEAT} Eject?"):
-        raise PipkgError("nothing was ejected")
+        raise Declined("Nothing was ejected.")
     plans = apply(workspace, planner, args.dry_run)
     status = conclude(workspace, plans, args.dry_run, problems, "There is nothing to eject.")
     if plans and not asks:

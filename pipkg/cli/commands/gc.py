@@ -29,7 +29,10 @@ def run(args: Args) -> int:
     result = collect(open_workspace(args), args.keep, args.grace, args.dry_run)
     console.emit(result)
     what = f"{plural(result.removed, 'directory', 'directories')}, {byte_size(result.freed_bytes)}"
-    console.out(("Would free" if args.dry_run else "Freed", "green"), f" {what}")
+    if result.removed or result.freed_bytes:
+        console.out(("Would free" if args.dry_run else "Freed", "green"), f" {what}")
+    else:
+        console.out("There is nothing to free.")
     if result.waiting:
         unused = plural(result.waiting, "unused directory stays", "unused directories stay")
         console.note(f"{unused} for now, as a running Pi may need that; `--grace 0` overrides.")

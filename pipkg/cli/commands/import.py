@@ -1,51 +1,63 @@
+import shlex
+from pathlib import Path
+
 from pipkg.base.concurrency import attempt_each
-from pipkg.base.errors import PipkgError
-from pipkg.cli.commands.install import advise_after
+from pipkg.base.errors import Declined, NotFound, PipkgError, UsageError
+from pipkg.base.text import some
+from pipkg.cli.commands.install import advise_after, left_off, parse_waivers
 from pipkg.cli.console import console
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.cli.outcome import Outcome, conclude
 from pipkg.cli.review import enforce_or_offer
 from pipkg.manage.adopt import adoptable, prepare_adoption, redirections
 from pipkg.manage.apply import apply
-from pipkg.manage.candidate import Candidate, store_candidate
-from pipkg.manage.foreign import foreign_packages
+from pipkg.manage.candidate import Candidate, Refusal, store_candidate
+from pipkg.manage.foreign import Foreign, foreign_packages
 from pipkg.manage.install import plan_install
 from pipkg.manage.plan import Plan
 from pipkg.manage.workspace import Workspace
-from pipkg.sources.model import LocalSource
+from pipkg.scope.state import State
+from pipkg.sources.model import LocalSource, is_exact
+from pipkg.sources.parse import source_of
 
 SHAPE = Outcome
 EXAMPLES = """
 pipkg import
 pipkg import -l --dry-run
+pipkg import pi-mermaid --allow dependencies
 """
 
 
 def configure(parser: Parser) -> None:
+    parser.add_argument(
+        "names", nargs="*", metavar="PACKAGE", help="a name or source; default: all"
+    )
+    parser.add_argument(
+        "--allow", action="append", default=[], metavar="RULE", help="waive a rule for those named"
+    )
     parser.shared("local", "yes", "dry_run", "offline")
 
 
 def run(args: Args) -> int:
     workspace = open_workspace(args)
     scope = workspace.scope(args.local)
-    state = workspace.state(scope)
-    for each in foreign_packages(state):
-        if isinstance(each.source, LocalSource):
-            console.note(f"{each.text} is a local path, and stays live.")
-    foreign, problems, ready = adoptable(state), [], []
+    allow = parse_waivers(args.allow, workspace)
+    if allow and not args.names:
+        raise UsageError("a waiver is for named packages", "Name those that --allow is for.")
+    foreign, problems, ready = _chosen(workspace.state(scope), args.names), [], []
     with workspace.store.lock():
         prepared = attempt_each(
-            lambda f: prepare_adoption(workspace, f), foreign, "Fetching", console
+            lambda each: prepare_adoption(workspace, each, allow), foreign, "Fetching", console
         )
         for each, candidate in zip(foreign, prepared, strict=True):
             try:
                 ready.append(_admit(workspace, candidate, args))
             except PipkgError as problem:
-                problem.message = f"{each.text} was left to Pi: {problem.message}"
-                problems.append(problem)
+                problems.append(_left_to_pi(each, problem))
 
         def planner() -> list[Plan]:
-            plans = plan_install(workspace, ready, True, "import")[0] if ready else []
+            plans, clashes = plan_install(workspace, ready, True, "import") if ready else ([], [])
+            problems.extend(map(left_off, clashes))
             overrides = redirections(workspace, workspace.state(scope)) if scope.is_project else []
             return [*plans, Plan.of(scope, overrides)]
 
@@ -55,11 +67,38 @@ def run(args: Args) -> int:
     )
     if not args.dry_run:
         advise_after(workspace, plans)
+    if pinned := [each.name for each in ready if is_exact(source_of(each.release.pin))]:
+        console.note(f"Pinned as Pi had them, so that `update` leaves them: {some(pinned)}.")
+    if ready and not args.dry_run and not workspace.state(scope).left_to_pi:
+        for folder in filter(Path.is_dir, (scope.base / "npm/node_modules", scope.base / "git")):
+            console.note(f"Pi no longer needs {folder}, which you may delete.")
     if plans and scope.is_project:
         console.note(
             "Teammates now need pipkg: commit both files in .pi, and have them run `pipkg sync`."
         )
     return status
+
+
+def _chosen(state: State, words: list[str]) -> list[Foreign]:
+    found = adoptable(state)
+    for word in words:
+        if not any(word in (each.name, each.text) for each in found):
+            hint = f"Those that Pi manages there: {some(each.text for each in found) or 'none'}."
+            raise NotFound(f"Pi has no {word} in the {state.scope.kind} scope", hint)
+    for each in [] if words else foreign_packages(state):
+        if isinstance(each.source, LocalSource):
+            console.note(f"{each.text} is a local path, and stays live.")
+    return [each for each in found if not words or {each.name, each.text} & set(words)]
+
+
+def _left_to_pi(foreign: Foreign, problem: PipkgError) -> PipkgError:
+    if isinstance(problem, Declined):
+        return Declined(f"Left {foreign.text} to Pi.")
+    problem.message = f"left to Pi: {problem.message}"
+    if isinstance(problem, Refusal) and problem.waivers:
+        command = f"pipkg import{foreign.scope.flag} {shlex.quote(foreign.name or foreign.text)}"
+        problem.hint = f"To import it anyway: `{command} --allow {','.join(problem.waivers)}`"
+    return problem
 
 
 def _admit(workspace: Workspace, candidate: Candidate | PipkgError, args: Args) -> Candidate:

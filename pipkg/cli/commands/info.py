@@ -9,6 +9,7 @@ from pipkg.base.text import plural
 from pipkg.cli.console import console
 from pipkg.cli.failures import violation_lines
 from pipkg.cli.findings import (
+    LABEL_WIDTH,
     Row,
     content_rows,
     release_age,
@@ -17,8 +18,10 @@ from pipkg.cli.findings import (
     show_scan_caveat,
 )
 from pipkg.cli.options import Args, Parser, open_workspace
+from pipkg.deps.model import for_this_machine
 from pipkg.manage.workspace import Installed, Workspace
 from pipkg.package.findings import Capability, Compatibility, Report
+from pipkg.package.tree import DIGEST_PREFIX
 from pipkg.package.waivers import unwaived
 from pipkg.scope.history import read_history
 from pipkg.scope.lockfile import Locked
@@ -71,7 +74,7 @@ def run(args: Args) -> int:
     except BadSource as error:
         if not installed:
             unknown = workspace.not_installed(args.target, args.local)
-            raise unknown if unknown.hint.startswith(("Did", "It")) else error from None
+            raise unknown if unknown.hint.startswith(("Did", "It", "Pi")) else error from None
         source = None
     # Another version of an installed package is asked about as a source.
     named = installed and args.target.lower() == installed.name.lower()
@@ -110,7 +113,10 @@ def _installed(workspace: Workspace, installed: Installed) -> Info:
     info = _info(name, locked.pin, report)
     info.scope, info.enabled = scope.kind, workspace.state(scope).is_enabled(name)
     info.path, info.allow = str(workspace.store.path(locked.digest)), locked.allow
-    info.dependencies, info.rolled_back = len(locked.dependencies), history.skipped.get(name, [])
+    info.dependencies, info.rolled_back = (
+        len(for_this_machine(locked.dependencies)),
+        history.skipped.get(name, []),
+    )
     info.history = [_past(each.locked, each.installed) for each in history.versions.get(name, [])]
     return info
 
@@ -126,7 +132,10 @@ def _show(info: Info, release: Release | None) -> None:
     console.out((info.name, "bold"), f" {info.version or ''}")
     if report.description:
         console.out("  ", " ".join(report.description[:500].split()), indent=2)
-    show_rows(console.out, [*_rows(info, release), *content_rows(report), *scan_rows(report, True)])
+    show_rows(
+        console.out,
+        [*_rows(info, release), *content_rows(report), *scan_rows(report, True, console.verbose)],
+    )
     show_scan_caveat(console.out, report)
     if violations := unwaived(report, info.allow):
         console.out((plural(len(violations), "violation"), "red"))
@@ -137,20 +146,25 @@ def _show(info: Info, release: Release | None) -> None:
 def _rows(info: Info, release: Release | None) -> Iterator[Row]:
     for field in Pin.__struct_fields__:
         if field != "version" and (value := getattr(info.pin, field)):
-            yield field, [value]
-    yield "digest", [info.report.digest or "none: too large to read"]
+            yield field, [console.fitted(value, LABEL_WIDTH + 2) if field == "integrity" else value]
+    yield (
+        "digest",
+        [console.fitted(info.report.digest or "none: too large to read", LABEL_WIDTH + 2)],
+    )
     if release:
         yield "released", [release_age(release)]
         if release.notice:
             yield "notice", [(f"It {release.notice}", "yellow")]
     if info.scope:
         yield "installed", [f"{info.scope} scope, {'enabled' if info.enabled else 'disabled'}"]
-        yield "path", [info.path or ""]
+    if info.path and console.verbose:
+        yield "path", [info.path]
     if info.allow:
         yield "waived", [(", ".join(info.allow), "yellow")]
     if info.dependencies:
         yield "dependencies", [plural(info.dependencies, "package") + ", locked"]
     for past in reversed(info.history):
         yield "history", [past.version, (f" installed {past.installed}", "dim")]
-    for mark in info.rolled_back:
+    releases = [mark for mark in info.rolled_back if not mark.startswith(DIGEST_PREFIX)]
+    for mark in releases or info.rolled_back:
         yield "rolled back", [mark[:19], (" which `update` skips", "dim")]

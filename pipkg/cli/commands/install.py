@@ -1,7 +1,9 @@
 from pipkg.base.concurrency import attempt_each, sift
-from pipkg.base.errors import PipkgError, UsageError
+from pipkg.base.errors import Declined, PipkgError, UsageError
 from pipkg.base.text import did_you_mean, some
 from pipkg.cli.console import console
+from pipkg.cli.findings import show_scan_caveat
+from pipkg.cli.notes import note_project_above
 from pipkg.cli.options import Args, Parser, age, open_workspace
 from pipkg.cli.outcome import Outcome, conclude
 from pipkg.cli.review import enforce_or_offer, gains_of, review_gains, show_candidate
@@ -50,7 +52,9 @@ def run(args: Args) -> int:
     scope = workspace.scope(args.local)
     allow = parse_waivers(args.allow, workspace)
     sources = _sources(args, workspace, allow)
-    workspace.state(scope)  # An unreadable scope fails before anything is fetched.
+    # An unreadable scope fails here, before anything is fetched.
+    if not workspace.state(scope).packages and args.local:
+        note_project_above(workspace)
     with workspace.store.lock():
         fetched = attempt_each(lambda s: prepare(workspace, scope, s, args.name, allow), sources)
         problems: list[PipkgError] = []
@@ -73,8 +77,9 @@ def run(args: Args) -> int:
             return plans
 
         plans = apply(workspace, planner, args.dry_run)
-    status = conclude(workspace, plans, args.dry_run, [_left_off(c, scope.flag) for c in clashes])
-    if not args.dry_run:
+    idle = f"Already installed: {some(f'{c.name} {c.locked.label}' for c in candidates)}."
+    status = conclude(workspace, plans, args.dry_run, list(map(left_off, clashes)), idle)
+    if not args.dry_run and not clashes:
         advise_after(workspace, plans)
     return status
 
@@ -97,11 +102,15 @@ def advise_after(workspace: Workspace, plans: list[Plan]) -> None:
         for put in (step for step in plan.steps if isinstance(step, Put)):
             taken += [] if plan.scope.is_project else put.takes_over[:1]
             if put.action == "install" and not workspace.state(plan.scope).is_enabled(put.name):
-                console.note(f"It is off until you run `pipkg enable{plan.scope.flag} {put.name}`.")
+                twin = (
+                    plan.scope.is_project and put.name in workspace.nearby(workspace.user).packages
+                )
+                subject = "It and its global copy are off here" if twin else "It is off"
+                console.note(f"{subject} until you run `pipkg enable{plan.scope.flag} {put.name}`.")
     if taken:
-        console.warn(
-            f"any other project that lists {some(taken)} for Pi to install would now load it twice",
-            "Run `pipkg import -l` in each such project.",
+        console.note(
+            f"If another project lists {some(taken, 2)} for Pi to install, run `pipkg import -l`"
+            " there, or Pi will load it twice."
         )
 
 
@@ -125,26 +134,32 @@ def _admit(
     workspace: Workspace, candidates: list[Candidate], problems: list[PipkgError], args: Args
 ) -> None:
     """Add to `problems` every reason not to go on. Once there is one, nothing more is asked."""
+    unseen = []
     for candidate in candidates:
         try:
-            enforce_or_offer(workspace, candidate, may_ask=not args.yes and not problems)
+            seen = enforce_or_offer(workspace, candidate, may_ask=not args.yes and not problems)
+            unseen += [] if seen or candidate.locked == candidate.previous else [candidate]
         except PipkgError as refusal:
             problems.append(refusal)
     if problems:
         return
+    for candidate in unseen:
+        show_candidate(workspace, candidate)
+    for report in [each.report for each in unseen if each.report.resources.extensions][:1]:
+        show_scan_caveat(console.say, report)
     try:
         for candidate in candidates:
-            show_candidate(candidate)
             review_gains(workspace, candidate, args.yes or args.dry_run)
     except PipkgError as held:
         problems.append(held)
         return
-    unasked = [each.name for each in candidates if not gains_of(workspace, each)]
+    unasked = [each.name for each in unseen if not gains_of(workspace, each)]
     asks = unasked and console.interactive and not args.yes and not args.dry_run
     if asks and not console.confirm(f"Install {', '.join(unasked)}?", default=True):
-        problems.append(PipkgError("nothing was installed"))
+        problems.append(Declined("Nothing was installed."))
 
 
-def _left_off(clash: Clash, flag: str) -> PipkgError:
-    hint = f"To use it, run `{clash.way_out}` and then `pipkg enable{flag} {clash.name}`."
-    return PipkgError(f"{clash.name} was not enabled: {clash.message}", hint)
+def left_off(clash: Clash) -> PipkgError:
+    name, flag = clash.later.owner, clash.later.scope.flag
+    hint = f"To use it, {clash.remedy}, and then run `pipkg enable{flag} {name}`."
+    return PipkgError(f"{name} was not enabled: {clash.message}", hint)

@@ -3,8 +3,9 @@ from typing import Literal
 from msgspec import Struct
 
 from pipkg.cli.console import Span, console
+from pipkg.cli.notes import drift_messages, note_left_to_pi, note_project_above
 from pipkg.cli.options import Args, Parser, open_workspace
-from pipkg.manage.status import find_drift
+from pipkg.manage.status import Drift, find_drift
 from pipkg.manage.workspace import Workspace
 from pipkg.package.findings import Capability, Compatibility
 from pipkg.scope.lockfile import portable_source
@@ -47,7 +48,7 @@ def configure(parser: Parser) -> None:
 def run(args: Args) -> int:
     workspace = open_workspace(args)
     states = [workspace.state(scope) for scope in workspace.scopes(args.local)]
-    drift = {s.scope: {d.name: d.message for d in find_drift(workspace, s)} for s in states}
+    drift = {s.scope: {d.name: d for d in find_drift(workspace, s)} for s in states}
     listed = {
         state: [_describe(workspace, state, name, drift[state.scope]) for name in state.packages]
         for state in states
@@ -56,24 +57,18 @@ def run(args: Args) -> int:
     for state, packages in listed.items():
         if packages:
             console.out((f"{state.scope.kind.capitalize()} packages", "bold"))
-            header = ("Name", "Version", "Source", "Can use", "Notes")
-            console.table(header, [_row(state, package) for package in packages], elastic=2)
-    if not any(listed.values()):
-        console.note("No packages are installed. `pipkg search WORDS` finds some.")
+            rows, remarks = [_row(state, each) for each in packages], list(map(_remark, packages))
+            console.table(("Name", "Version", "Source", "State"), rows, 2, remarks)
     for scope, drifted in drift.items():
-        for name, message in drifted.items():
-            console.warn(f"drift: {name} {message}")
-        if drifted and not console.quiet:
-            console.hint(f"Run `pipkg sync{scope.flag}`.")
-    for state in states:
-        if any(str(entry).count("npm:") + str(entry).count("git:") for entry in state.foreign):
-            console.note(
-                f"Pi installed others itself: `pipkg import{state.scope.flag}` adopts them."
-            )
+        for message in drift_messages(drifted.values()):
+            console.warn(f"drift in {message}", f"Run `pipkg sync{scope.flag}`.")
+    note_project_above(workspace)
+    if not note_left_to_pi(workspace, args.local) and not any(listed.values()):
+        console.note("No packages are installed. `pipkg search WORDS` finds some.")
     return 0
 
 
-def _describe(workspace: Workspace, state: State, name: str, drift: dict[str, str]) -> Package:
+def _describe(workspace: Workspace, state: State, name: str, drift: dict[str, Drift]) -> Package:
     locked, scope = state.packages[name], state.scope
     report, project = workspace.report(locked), workspace.nearby(workspace.project)
     return Package(
@@ -91,24 +86,27 @@ def _describe(workspace: Workspace, state: State, name: str, drift: dict[str, st
         compatibility=report.scan.compatibility if report else "unverified",
         capabilities=report.scan.capabilities if report else [],
         partly_scanned=report is None or bool(report.scan.gaps),
-        drift=drift.get(name),
+        drift=drift[name].message if name in drift else None,
     )
 
 
 def _row(state: State, package: Package) -> list[Span]:
-    notes = {
-        "drift": package.drift,
-        "disabled": not package.enabled,
-        "off here": package.enabled and package.masked,
-        f"allow {','.join(package.allow)}": package.allow,
-        package.compatibility: package.compatibility != "compatible",
-        "partly scanned": package.partly_scanned and not package.drift,
-    }
-    active = package.enabled and not package.masked
+    states = {"drift": package.drift, "disabled": not package.enabled, "off here": package.masked}
+    status = next((word for word, holds in states.items() if holds), "")
     return [
-        (package.name, "bold" if active else "dim"),
+        (package.name, "" if status else "bold"),
         state.packages[package.name].label,
         portable_source(package.source, state.scope),
-        ",".join(package.capabilities),
-        ("; ".join(note for note, holds in notes.items() if holds), "yellow"),
+        (status, "yellow"),
     ]
+
+
+def _remark(package: Package) -> str:
+    scanned = not package.drift
+    facts = {
+        f"capabilities: {', '.join(package.capabilities)}": package.capabilities,
+        "partly scanned": scanned and package.partly_scanned,
+        f"waived: {', '.join(package.allow)}": package.allow,
+        f"{package.compatibility} in piwin": scanned and package.compatibility != "compatible",
+    }
+    return "; ".join(fact for fact, holds in facts.items() if holds)

@@ -7,10 +7,12 @@ from pipkg.base.concurrency import attempt_each
 from pipkg.base.errors import PipkgError
 from pipkg.base.text import duration
 from pipkg.cli.console import Span, console
+from pipkg.cli.notes import note_left_to_pi
 from pipkg.cli.options import Args, Parser, age, open_workspace
 from pipkg.manage.outdated import Prospect, Status, look_ahead
 from pipkg.manage.workspace import Installed, Workspace
 from pipkg.scope.history import read_history
+from pipkg.sources.parse import source_of
 
 
 class Standing(Struct, frozen=True):
@@ -50,8 +52,10 @@ def run(args: Args) -> int:
         console.table(
             ("Name", "Scope", "Current", "Allowed", "Latest", "Status"), list(map(_row, shown))
         )
-    else:
-        console.note("Everything is up to date." if packages else "No packages are installed.")
+    elif packages:
+        console.note("Everything is up to date.")
+    if not args.names and not note_left_to_pi(workspace, args.local) and not packages:
+        console.note("No packages are installed.")
     for each in standings:
         if each.remark and each.status != "unknown":
             console.note(f"{each.name}: {each.remark}")
@@ -80,6 +84,10 @@ def remark_on(prospect: Prospect) -> str | None:
 
     if prospect.notice and not prospect.update:
         remarks.append(f"{locked.label} {prospect.notice.rstrip('.')}.")
+    if prospect.status == "withdrawn" and locked.repository:
+        remarks.append(f"`{install(source_of(locked).identity)}` takes the best that is left.")
+    if prospect.update and prospect.update != prospect.newest:
+        remarks.append(f"`update` takes {prospect.update.pin.version}.")
     if prospect.rolled_back:
         remarks.append(f"{prospect.allowed} was rolled back; `{install(locked.source)}` takes it.")
     elif prospect.clears_at:

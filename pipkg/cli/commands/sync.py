@@ -1,5 +1,6 @@
 from pipkg.base.errors import PipkgError, UsageError
 from pipkg.cli.console import console
+from pipkg.cli.notes import drift_messages, note_project_above
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.cli.outcome import Outcome, conclude
 from pipkg.manage.plan import Plan
@@ -9,6 +10,7 @@ from pipkg.manage.sync import (
     restore,
     tidying_steps,
     to_restore,
+    unlocked,
     waivers_new_here,
 )
 from pipkg.manage.workspace import Installed, Workspace
@@ -34,22 +36,27 @@ def run(args: Args) -> int:
     if args.merge:
         _merge(workspace, args)
     states = [workspace.state(scope) for scope in workspace.scopes(args.local)]
+    if not workspace.project.base.exists():
+        # In CI, the wrong folder must not pass for a project with no packages.
+        above = workspace.project_above()
+        if (args.frozen or args.check) and (above or args.local):
+            hint = f"Run this in {above or 'the folder where Pi is started'}."
+            raise PipkgError("there is no .pi/pipkg.lock here", hint)
+        note_project_above(workspace)
     if args.frozen:
         for state in states:
             check_files_agree(state)
     faults = {state: find_faults(workspace, state) for state in states}
     if args.check:
         problems = [
-            PipkgError(
-                f"drift: {fault.name} {fault.message}", f"Run `pipkg sync{state.scope.flag}`."
-            )
+            PipkgError(f"drift in {message}", f"Run `pipkg sync{state.scope.flag}`.")
             for state in states
-            for fault in faults[state]
+            for message in drift_messages(faults[state])
         ]
-        return conclude(workspace, [], False, problems, "Everything is in sync.")
+        return _conclude(workspace, [], False, problems)
     wanted = [each for state in states for each in to_restore(workspace, state, faults[state])]
     if not wanted and not any(faults.values()):
-        return conclude(workspace, [], args.dry_run, idle="Everything is in sync.")
+        return _conclude(workspace, [], args.dry_run, [])
     return _restore_all(workspace, wanted, args)
 
 
@@ -70,19 +77,30 @@ def _restore_all(workspace: Workspace, wanted: list[Installed], args: Args) -> i
         restored = sift(results, problems)
 
         def planner() -> list[Plan]:
-            puts = [(c.scope, c.put(workspace, "restore"), c.report) for c in restored]
-            planned, held_back = plan_replacements(workspace, puts)
+            puts = [(c.scope, c.put(workspace, "restore")) for c in restored]
+            states = map(workspace.state, workspace.scopes(args.local))
+            tidying = [(s.scope, step) for s in states for step in tidying_steps(workspace, s)]
+            planned, held_back = plan_replacements(workspace, puts, tidying)
             problems.extend(held_back)
-            steps = {plan.scope: plan.steps for plan in planned}
-            return [
-                Plan.of(
-                    s, steps.get(s, []) + tidying_steps(workspace, workspace.state(s)), args.frozen
-                )
-                for s in workspace.scopes(args.local)
-            ]
+            return [Plan.of(plan.scope, plan.steps, args.frozen) for plan in planned]
 
         plans = apply(workspace, planner, args.dry_run)
-    return conclude(workspace, plans, args.dry_run, problems, "Everything is in sync.")
+    relocked = {(each.scope, each.name) for each in wanted}
+    for scope in workspace.scopes(args.local):
+        problems += unlocked(workspace.state(scope), {n for s, n in relocked if s == scope})
+    return _conclude(workspace, plans, args.dry_run, problems)
+
+
+def _conclude(
+    workspace: Workspace, plans: list[Plan], dry_run: bool, problems: list[PipkgError]
+) -> int:
+    # A pull can switch a package on without changing any link.
+    if not problems and workspace.nearby(workspace.project).packages:
+        from pipkg.manage.clashes import present_clashes
+
+        for clash in present_clashes(workspace, own_only=True):
+            console.warn(clash.message, f"To start it, {clash.remedy}.")
+    return conclude(workspace, plans, dry_run, problems, "Everything is in sync.")
 
 
 def _merge(workspace: Workspace, args: Args) -> None:

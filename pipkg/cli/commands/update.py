@@ -3,6 +3,7 @@ from pipkg.base.errors import PipkgError
 from pipkg.base.versions import is_older
 from pipkg.cli.commands.outdated import clearing, remark_on, survey
 from pipkg.cli.console import console
+from pipkg.cli.notes import note_left_to_pi
 from pipkg.cli.options import Args, Parser, age, open_workspace
 from pipkg.cli.outcome import Outcome, conclude
 from pipkg.cli.review import review_gains
@@ -57,13 +58,14 @@ def run(args: Args) -> int:
             accepted = sift(attempt_each(lambda c: _store(workspace, c), accepted), problems)
 
         def planner() -> list[Plan]:
-            puts = [(c.scope, c.put(workspace, "update"), c.report) for c in accepted]
+            puts = [(c.scope, c.put(workspace, "update")) for c in accepted]
             plans, held_back = plan_replacements(workspace, puts)
             problems.extend(held_back)
             return plans
 
         plans = apply(workspace, planner, args.dry_run) if accepted else []
-    behind = any(prospect.status != "current" for prospect in prospects)
+    left_to_pi = not args.names and note_left_to_pi(workspace, args.local)
+    behind = left_to_pi or any(prospect.status != "current" for prospect in prospects)
     idle = "Nothing was updated." if behind else "Everything is up to date."
     return conclude(workspace, plans, args.dry_run, problems, idle)
 
@@ -78,6 +80,9 @@ def _fetch(workspace: Workspace, prospect: Prospect, dependencies: bool) -> Cand
     candidate = successor(workspace, installed, release)
     if is_older(candidate.locked.version, locked.version):
         console.note(f"{name}: its source went back to {candidate.locked.label}, so it stays.")
+        return None
+    if candidate.report.digest in prospect.skipped:
+        console.note(f"{name}: {candidate.locked.label} has the files that were rolled back.")
         return None
     enforce_rules(workspace, candidate)
     try:
