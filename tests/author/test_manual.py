@@ -1,17 +1,16 @@
 import os
-import re
 
 from pipkg.author.programs import ESBUILD
 from scripts import toolchain
+from tests.support.manual import shell_blocks
 from tests.support.programs import offer_program
 
 
 def test_the_commands_of_the_authoring_page_run(box, npm, registry):
     offer_program(npm, ESBUILD)
     box.env["PATH"] += os.pathsep + str(toolchain.tsc().parent)
-    page = (toolchain.ROOT / "docs" / "authoring.md").read_text("utf-8")
 
-    result = box.run("sh", "-ec", "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)))
+    result = box.run("sh", "-ec", "".join(shell_blocks("authoring")))
 
     assert "greet_greeter: Hello, Ada!" in result.out
     assert "warning" not in result.out + result.err

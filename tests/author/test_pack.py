@@ -20,13 +20,14 @@ def digest(box, source):
     return box.pipkg("check", source, "--json").json["digest"]
 
 
-@pytest.mark.parametrize("out", [None, "other.tar.gz", "deep/folder"])
+@pytest.mark.parametrize("out", [None, "other.tar.gz", "plain.tar", "deep/folder"])
 def test_the_output_is_exactly_the_tree(box, demo, out):
     packed = box.pipkg("pack", "demo", "--json", *(["--out", out] if out else [])).json
 
     assert packed["path"] == str(box.project / (out or "acme-demo-1.0.0.tgz"))
     assert sorted(packed["files"]) == sorted([*EXTRAS, "index.ts", "package.json"])
     assert digest(box, packed["path"]) == digest(box, demo) == packed["digest"]
+    assert os.path.isdir(packed["path"]) == (out == "deep/folder")
     box.pipkg("install", packed["path"])
     assert box.pipkg("list", "--json").json[0]["digest"] == packed["digest"]
     assert list(box.pi().commands) == ["demo"]
@@ -41,8 +42,9 @@ def test_publish_takes_the_tarball_as_it_takes_the_folder(box, registry):
 
 
 def test_it_lists_the_files_and_npm_takes_the_tarball(box, demo):
-    listing = box.pipkg("pack", "demo").out
-    assert "     10 B  run.sh\n" in listing
+    result = box.pipkg("pack", "demo")
+    assert "     10 B  run.sh\n" in result.out
+    assert result.err.endswith(f"\n  digest {digest(box, demo)}\n")
 
     other = write_files(box.root / "user", {"package.json": "{}"})
     tarball = box.project / "acme-demo-1.0.0.tgz"

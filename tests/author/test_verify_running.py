@@ -266,3 +266,19 @@ def test_the_contract_never_joins_the_tree_that_it_names(box):
 )
 def test_misuse(box, words):
     assert words[-2] in box.pipkg("verify", *words, code=2).err
+
+
+def test_only_a_folder_is_suggested_for_pi_to_try(box, npm):
+    files = package("demo", files={"index.ts": extension(body="process.exit(7);")})
+    sources = {write_files(box.project / "demo", files): True, npm.publish(files): False}
+    for source, is_folder in sources.items():
+        report = box.pipkg("verify", source, "--only", "runtime_rpc", "-y", "--json", code=1).json
+        hint = report["runtime_rpc"]["hint"]
+        assert ("pi -e ." in hint, "its author" in hint) == (is_folder, not is_folder)
+
+
+def test_it_names_the_package_and_the_contract_plainly(box):
+    demo = write_files(box.project / "demo", package("demo"))
+    result = box.pipkg("verify", demo, "--only", "security", env={"PIPKG_HOME": "~/kept"})
+    assert result.out.startswith("demo 1.0.0\n")
+    assert result.err.splitlines()[-1].startswith("  ~/kept/contracts/demo-")

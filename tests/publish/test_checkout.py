@@ -48,7 +48,7 @@ def test_a_folder_or_file_of_a_monorepo(world):
 
 @pytest.mark.parametrize("path", ["index.ts", "new.ts"])
 def test_uncommitted_work_is_refused(world, path):
-    folder = write_files(world.checkout(), {path: "// Draft"})
+    folder = write_files(world.checkout(), {path: extension(["draft"])})
     world.git(folder, "config", "status.showUntrackedFiles", "no")
     said = world.refusal(folder)
     assert "not committed" in said
@@ -91,7 +91,7 @@ def test_an_untracked_build_folder_is_uploaded(world, ignored):
     folder = world.checkout({".gitignore": ignored})
     said = world.publish(write_files(folder / "dist", world.files())).err
     assert ("git does not track dist" in said) == (ignored == "other")
-    assert world.proposed()["repository"] == "https://github.com/Alice/piwin-demo"
+    assert world.proposed()["repository"] == "https://github.com/Alice/demo-dist"
 
 
 def test_an_entry_cannot_move(world):
@@ -124,3 +124,41 @@ def test_a_work_tree_of_a_shallow_clone_at_an_odd_path(world, box):
     world.git(box.root / "clone", "worktree", "add", "--detach", "../$HOME 100%41 @工具")
     world.publish(box.root / "$HOME 100%41 @工具" / "pkg", "--name", "a--b")
     assert world.proposed("alice/a--b")["versions"][0]["commit"] == head
+
+
+@pytest.mark.parametrize("state", ["no remote", "uncommitted"])
+def test_a_broken_rule_is_reported_before_the_checkouts_state(world, state):
+    folder = world.checkout(world.files(dependencies={"left": "1"}))
+    if state == "no remote":
+        world.git(folder, "remote", "rm", "origin")
+    else:
+        write_files(folder, {"new.md": "New"})
+    said = world.refusal(cwd=folder)
+    assert "`dependencies` lists left" in said
+    assert "`pipkg pack . --bundle --out ../" in said
+
+
+@pytest.mark.parametrize("subdir", ["", "pkg/"])
+def test_what_is_no_part_of_the_package_need_not_be_committed(world, box, subdir):
+    files = world.files(files={"说明.md": "Read me"})
+    folder = world.checkout({subdir + path: text for path, text in files.items()}) / subdir
+    box.pipkg("pack", cwd=folder)
+    write_files(folder, {"node_modules/left/index.js": ""})
+    assert "demo-1.0.0.tgz" not in world.publish("--json", cwd=folder).json["files"]
+    write_files(folder, {"other.tgz": "Part of it"})
+    assert f"?? {subdir}other.tgz" in world.refusal(cwd=folder)
+
+
+def test_the_description_follows_package_json_in_whatever_order_versions_are_listed(world):
+    folder = world.checkout(world.files("1.0.0", description="First"))
+    commits = {"1.0.0": world.git(folder, "rev-parse", "HEAD")}
+    commits["1.1.0"] = commit(world, folder, world.files("1.1.0", description="Second"))
+    world.list_entry(
+        "alice/demo",
+        description="Second",
+        versions=[{"version": version, "commit": sha} for version, sha in commits.items()],
+    )
+    commit(world, folder, world.files("1.2.0", description="Third"))
+    world.git(folder, "push", "origin", "HEAD")
+    world.publish(folder)
+    assert world.proposed()["description"] == "Third"

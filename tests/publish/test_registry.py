@@ -13,7 +13,7 @@ def test_an_organisation_needs_a_public_member(world):
     world.publish(world.folder(), "--owner", "tools")
     entry = world.proposed("tools/demo")
     assert entry["owners"] == ["alice"]
-    assert entry["repository"] == "https://github.com/tools/piwin-demo"
+    assert entry["repository"] == "https://github.com/tools/demo-dist"
 
 
 def test_only_an_owner_adds_a_version(world):
@@ -43,16 +43,40 @@ def test_a_broken_entry_is_not_built_on(world):
     assert "maintainers" in world.refusal(world.folder())
 
 
-@pytest.mark.parametrize("told_by", ["index", "repository"])
-def test_a_private_registry_gets_a_private_repository(world, told_by):
-    world.describe(repository="acme/registry", private=told_by == "index")
-    world.github.repository("acme/registry", private=told_by == "repository", writers={"Alice"})
+def test_a_private_registry_gets_no_public_pull_request(world):
+    world.describe(repository="acme/registry", private=True)
+    world.sign_in("Alice", scopes=["repo"])
+    assert "anyone could read" in world.refusal(world.folder())
+
+
+def test_only_piwins_registry_gets_piwins_names(world):
+    world.registry = world.github.repository(PIWIN_REPOSITORY, {"README.md": "piwin"})
+    world.describe(repository=PIWIN_REPOSITORY)
+    world.publish(world.folder(name="pi-demo"))
+    assert world.github.find("Alice/piwin-demo").topics == ["pi-package", "piwin-extension"]
+
+
+def test_what_was_published_privately_does_not_go_public_by_default(world):
+    world.github.repository("acme/registry", private=True, writers={"Alice"})
+    world.sign_in("Alice", scopes=["repo"])
+    world.publish(world.folder())
+    world.github.repository(PIWIN_REPOSITORY, {"README.md": "piwin"})
+    world.describe(repository=PIWIN_REPOSITORY)
+    assert "was published privately" in world.refusal(world.folder("1.1.0"))
+    world.publish(world.folder("1.1.0"), "--repo", "open")
+    assert not world.github.find("Alice/open").private
+
+
+@pytest.mark.parametrize("index_says_so", [True, False])
+def test_a_private_registry_gets_a_private_repository(world, index_says_so):
+    world.describe(repository="acme/registry", private=index_says_so)
+    world.github.repository("acme/registry", private=True, writers={"Alice"})
     assert "repo scope" in world.refusal(world.folder())
     world.sign_in("Alice", scopes=["repo"])
     world.github.repository("Alice/open", {"a": "a"}, topics=["piwin-extension"])
     assert "Alice/open is public" in world.refusal(world.folder(), "--repo", "open")
     world.publish(world.folder(private=True))
-    assert world.github.find("Alice/piwin-demo").private
+    assert world.github.find("Alice/demo-dist").private
     assert world.pull.head is world.registry
 
 
@@ -107,7 +131,10 @@ def test_a_fork_that_cannot_be_synced(world):
 
 def test_an_open_pull_request_follows_the_latest_publish(world):
     world.publish(world.folder())
-    assert "replaces        Add alice/demo 1.0.0" in world.publish(world.folder("1.0.1")).err
+    assert "Already opened pull request #1" in world.publish(world.folder()).err
+    said = world.publish(world.folder("1.0.1")).err
+    assert "replaces        Add alice/demo 1.0.0" in said
+    assert "Updated pull request #1 to publish alice/demo 1.0.1" in said
     assert [pull.title for pull in world.github.pulls] == ["Add alice/demo 1.0.1"]
     (version,) = world.proposed()["versions"]
     assert version["version"] == "1.0.1"

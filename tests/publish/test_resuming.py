@@ -38,23 +38,23 @@ def replacing_release(world, login):
     return lambda: publish(folder)
 
 
-def assert_done_once(world, login, address, source_commits):
+def assert_done_once(world, login, submitted, source_commits):
     github = world.github
-    assert [pull.url for pull in github.pulls if pull.author.login == login] == [address]
+    assert [pull.url for pull in github.pulls if pull.author.login == login] == [submitted.url]
     (version,) = world.proposed(f"{login}/demo")["versions"]
     assert len(world.pull.head.branches) == 2
     owned = {name for name in github.repositories if name.startswith(f"{login}/")}
     if not source_commits:
         assert (owned, version["yanked"]) == ({f"{login}/registry"}, {"reason": "Bad"})
         return
-    source = github.find(f"{login}/piwin-demo")
+    source = github.find(f"{login}/demo-dist")
     assert owned == {f"{login}/registry", source.name}
     assert (version, source.branches) == (
         {"version": "1.0.0", "commit": source.resolve()},
         ["main"],
     )
     assert source.git.run("rev-list", "--count", "--all") == str(source_commits)
-    assert "piwin-extension" in source.topics
+    assert "pipkg-upload" in source.topics
     assert world.pull.title == f"Add {login}/demo 1.0.0"
     assert version["commit"] in world.pull.body
 

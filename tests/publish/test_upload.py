@@ -12,13 +12,17 @@ from tests.support.programs import offer_program
 def test_a_folder_gets_a_repository_and_a_pull_request(world):
     folder = world.folder(description="演示 🎉", keywords=["pi-package"], homepage="https://a.test")
     result = world.publish(folder)
-    source = world.github.find("Alice/piwin-demo")
+    source = world.github.find("Alice/demo-dist")
     assert result.out == "https://github.com/acme/registry/pull/1\n"
+    assert result.err.splitlines()[-2:] == [
+        "Opened pull request #1 to publish alice/demo 1.0.0",
+        "Once that is merged: `pipkg install registry:alice/demo`.",
+    ]
     assert (world.pull.title, world.pull.head.name) == ("Add alice/demo 1.0.0", "Alice/registry")
-    assert (source.private, source.topics) == (False, ["pi-package", "piwin-extension"])
+    assert (source.private, source.topics) == (False, ["pi-package", "pipkg-upload"])
     assert world.registry.read("extensions/alice/demo.json", world.pull.head_sha).decode() == (
         '{\n  "name": "demo",\n  "description": "演示 🎉",\n  "owners": [\n    "alice"\n  ],\n'
-        '  "repository": "https://github.com/Alice/piwin-demo",\n  "license": "MIT",\n'
+        '  "repository": "https://github.com/Alice/demo-dist",\n  "license": "MIT",\n'
         '  "keywords": [\n    "pi-package"\n  ],\n  "homepage": "https://a.test",\n'
         '  "versions": [\n    {\n      "version": "1.0.0",\n'
         f'      "commit": "{source.resolve()}"\n    }}\n  ]\n}}\n'
@@ -35,7 +39,7 @@ def test_bytes_and_modes_arrive_unchanged_and_ignored_files_stay_out(world):
     }
     left = {".env": "A=1", "debug.log": "", ".DS_Store": "", "node_modules/x/index.js": ""}
     result = world.publish(world.folder(files=kept | left | {"run": Executable("#!/bin/sh\n")}))
-    source = world.github.find("Alice/piwin-demo")
+    source = world.github.find("Alice/demo-dist")
     assert set(source.paths()) == {*kept, "run", "index.ts", "package.json"}
     assert {path: source.read(path) for path in kept} == kept
     assert source.git.run("ls-tree", "HEAD", "run").startswith("100755")
@@ -48,13 +52,13 @@ def test_a_single_file_becomes_index_ts(world, box):
     assert "--license" in world.refusal(file, "--version", "0.1.0")
     world.publish(file, "--version", "0.1.0", "--license", "MIT")
     assert world.proposed("alice/my-tool")["name"] == "My Tool"
-    assert world.github.find("Alice/piwin-my-tool").paths() == ["index.ts"]
+    assert world.github.find("Alice/my-tool-dist").paths() == ["index.ts"]
 
 
 def test_a_tarball_is_unpacked(world, box):
     write_files(box.project, {"x.tgz": tarball(world.files(name="@scope/pi-demo"))})
     world.publish("x.tgz")
-    assert world.proposed("alice/pi-demo")["repository"] == "https://github.com/Alice/piwin-demo"
+    assert world.proposed("alice/pi-demo")["repository"] == "https://github.com/Alice/pi-demo-dist"
 
 
 @pytest.mark.parametrize("out", ["out", "out.tgz"])
@@ -64,11 +68,15 @@ def test_a_bundle_meets_the_rules_that_its_source_breaks(world, box, npm, out):
     code = 'import word from "word";\n' + extension(body="console.log(word);")
     files = {"index.ts": None, "src/main.ts": code}
     folder = world.folder(files=files, pi={"extensions": ["src"]}, dependencies={"word": "1"})
-    assert "pack --bundle" in world.refusal(folder)
-    box.pipkg("pack", folder, "--bundle", "--out", out)
+    steps = (
+        "`pipkg pack ../demo --bundle --out ../demo-bundled`, then `pipkg publish ../demo-bundled`"
+    )
+    assert steps in world.refusal(folder)
+    assert steps in world.refusal(folder, "--bundle", code=2)
+    assert f"`pipkg publish ./{out}`" in box.pipkg("pack", folder, "--bundle", "--out", out).err
     world.publish(out)
-    assert world.proposed()["repository"] == "https://github.com/Alice/piwin-demo"
-    assert b"folded in" in world.github.find("Alice/piwin-demo").read("index.ts")
+    assert world.proposed()["repository"] == "https://github.com/Alice/demo-dist"
+    assert b"folded in" in world.github.find("Alice/demo-dist").read("index.ts")
 
 
 def test_a_new_version_replaces_the_files(world):
@@ -77,7 +85,7 @@ def test_a_new_version_replaces_the_files(world):
     world.merge()
     (folder / "old.md").unlink()
     result = world.publish(world.folder("1.1.0"))
-    source = world.github.find("Alice/piwin-demo")
+    source = world.github.find("Alice/demo-dist")
     assert "removes there   old.md" in result.err
     assert source.paths() == ["index.ts", "package.json"]
     assert (world.pull.number, world.pull.title) == (2, "Release alice/demo 1.1.0")
@@ -90,12 +98,14 @@ def test_a_new_version_replaces_the_files(world):
 def test_a_listed_version_is_never_reused(world):
     world.publish(world.folder())
     world.merge()
-    assert "already in the registry" in world.refusal(world.folder(), code=0)
+    said = world.refusal(world.folder(), code=0)
+    assert "already in the registry" in said
+    assert "pack again" in said
     assert "from other files" in world.refusal(world.folder(files={"new.md": "New"}))
 
 
 def test_a_repository_made_for_other_ends_is_left_alone(world):
-    world.github.repository("Alice/piwin-demo", {"thesis.tex": "Years of work"})
+    world.github.repository("Alice/demo-dist", {"thesis.tex": "Years of work"})
     assert "--repo" in world.refusal(world.folder())
     world.publish(world.folder(), "--repo", "other")
     assert world.proposed()["repository"] == "https://github.com/Alice/other"
@@ -172,7 +182,7 @@ def test_a_dry_run_gives_what_is_then_submitted(world, box):
     assert (online["id"], online["files"]) == ("alice/demo", ["index.ts", "package.json"])
     assert json.dumps(offline).lower() == json.dumps(online).lower()
     done = world.publish(folder, "--json").json
-    online["entry"]["versions"][0]["commit"] = world.github.find("Alice/piwin-demo").resolve()
+    online["entry"]["versions"][0]["commit"] = world.github.find("Alice/demo-dist").resolve()
     assert done["entry"] == online["entry"] == world.proposed()
     assert done["pull_request"] == world.pull.url
 
@@ -182,3 +192,14 @@ def test_an_offline_dry_run_needs_no_index(world, box):
     shown = box.pipkg("publish", world.folder(), "--dry-run", "--offline", "--owner", "bob")
     assert "bob/demo 1.0.0" in shown.out
     assert "no registry index" in world.refusal(world.folder())
+
+
+def test_a_dry_run_with_no_token_says_how_to_do_without(world, box):
+    env = {"GITHUB_TOKEN": None, "PATH": str(write_files(box.root / "bin", {"none": ""}))}
+    assert "--offline --owner LOGIN" in world.refusal(world.folder(), "--dry-run", env=env)
+    assert "--offline" not in world.refusal(world.folder(), env=env)
+
+
+def test_files_are_listed_as_pack_lists_them(world, box):
+    folder = world.folder(files={"large.md": "x" * 5000})
+    assert box.pipkg("pack", folder).out in world.publish(folder, "--dry-run").out

@@ -36,7 +36,7 @@ def test_the_whole_loop(box, github, server):
     box.pipkg("init", package)
     propose_and_merge("publish", package)
     assert "alice/greeter" in box.pipkg("search", "greeter", "--from", "registry").out
-    box.pipkg("install", "--registry", "alice/greeter")
+    box.pipkg("install", "registry:alice/greeter")
     assert installed() == [("alice/greeter", "0.1.0")]
     assert "greeter" in box.pi().commands
 
@@ -51,4 +51,4 @@ def test_the_whole_loop(box, github, server):
 
     propose_and_merge("yank", "alice/greeter@0.2.0", "--reason", "It greets the wrong people")
     assert "It greets the wrong people" in str(box.pipkg("audit", code=1))
-    assert "yanked" in box.pipkg("install", "--registry", "alice/greeter@0.2.0", code=1).err
+    assert "yanked" in box.pipkg("install", "registry:alice/greeter@0.2.0", code=1).err

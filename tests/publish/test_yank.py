@@ -11,9 +11,9 @@ def test_a_yank_changes_one_version(world, box, position):
     assert "pass -y" in box.pipkg(*arguments, code=1).err
     assert reason in box.pipkg(*arguments, "--dry-run").out
     assert not world.github.pulls
-    assert (
-        box.pipkg(*arguments, "-y").out == box.pipkg(*arguments, "-y").out == world.pull.url + "\n"
-    )
+    first, second = box.pipkg(*arguments, "-y"), box.pipkg(*arguments, "-y")
+    assert first.out == second.out == world.pull.url + "\n"
+    assert "Opened pull request #1 to yank alice/demo" in first.err
     entry["versions"][position]["yanked"] = {"reason": reason}
     assert world.proposed() == entry
     assert "@everyone" not in world.pull.title + world.pull.body

@@ -12,14 +12,13 @@ from pipkg.author.programs import ESBUILD, obtain_program
 from pipkg.author.staging import assemble
 from pipkg.base.errors import PipkgError
 from pipkg.base.files import children
-from pipkg.base.formats import parse_json, read_text
 from pipkg.base.text import some
 from pipkg.base.versions import is_range, satisfies
 from pipkg.manage.candidate import Candidate
 from pipkg.manage.workspace import Workspace
 from pipkg.package.findings import Advice, Resources
 from pipkg.package.host_modules import PI_PACKAGES
-from pipkg.package.manifest import Manifest, governing_manifests, is_text_list
+from pipkg.package.manifest import Manifest, governing_manifests, is_text_list, read_package_json
 from pipkg.package.tree import File, Tree
 
 NOTICES = "THIRD-PARTY-NOTICES.txt"
@@ -74,7 +73,9 @@ def _is_installed(workspace: Workspace, folder: Path, manifests: list[Manifest])
     for manifest in manifests:
         for name, wanted in manifest.table("dependencies").items():
             places = (home / name for home in (homes[manifest.path], homes["package.json"]))
-            version = next(filter(None, (_manifest_at(p).text("version") for p in places)), None)
+            version = next(
+                filter(None, (read_package_json(p).text("version") for p in places)), None
+            )
             fits = version and (not is_range(wanted) or satisfies(version, wanted))
             if not fits and name not in PI_PACKAGES:
                 workspace.progress.note(f"node_modules lacks {name}@{wanted}, so it is not used.")
@@ -104,18 +105,12 @@ def _refuse_strays(build: Build, tree: Tree, may_link: bool) -> None:
         )
 
 
-def _manifest_at(folder: Path) -> Manifest:
-    path = folder / "package.json"
-    data = parse_json(read_text(path) or "{}", str(path))
-    return Manifest(data if isinstance(data, dict) else {})
-
-
 def _notices(build: Build, root: Path) -> dict[str, bytes]:
     """The licence of each package with code in the bundle, by its name and version."""
     places = (re.match(r"(.*/)?node_modules/(@[^/]+/)?[^/]+", path) for path, _ in build.sections)
     notices = {}
     for place in {match[0] for match in places if match}:
-        manifest = _manifest_at(root / place)
+        manifest = read_package_json(root / place)
         label = "@".join(filter(None, map(manifest.text, ("name", "version")))) or place
         heading = f"{label} ({manifest.text('license') or 'no licence declared'})\n"
         texts = [

@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import tarfile
+from contextlib import nullcontext
 from pathlib import Path
 
 from pipkg.base.config import Config
@@ -18,17 +19,19 @@ from pipkg.base.files import (
     write_atomic,
 )
 from pipkg.package.tree import File, Tree
+from pipkg.sources.parse import TARBALL_SUFFIXES
 
-_SUFFIXES = (".tgz", ".tar.gz")
 # The time that npm gives every file that it packs.
 _FIXED_TIME = 499162500
 
 
-def tarball_of(tree: Tree) -> bytes:
+def tarball_of(tree: Tree, compressed: bool) -> bytes:
     """Laid out as npm does it. Only paths, executable bits and bytes go into it."""
     packed = io.BytesIO()
     with (
-        gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0) as stream,
+        gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0)
+        if compressed
+        else nullcontext(packed) as stream,
         tarfile.TarFile(fileobj=stream, mode="w", encoding="utf-8") as archive,
     ):
         for path, file in tree.files.items():
@@ -50,7 +53,7 @@ class Outputs:
 
     def check_free(self, out: Path) -> None:
         hint = "Give --out a new folder, or a name that ends in .tgz."
-        if out.name.endswith(_SUFFIXES):
+        if out.name.endswith(TARBALL_SUFFIXES):
             if out.is_dir():
                 raise UsageError(f"{out} is a folder", hint)
         elif out.is_file() or (children(out) and not self._is_unchanged(out)):
@@ -67,8 +70,8 @@ class Outputs:
         return Tree(kept, tree.links, tree.unsafe, tree.whole)
 
     def write(self, tree: Tree, out: Path) -> None:
-        if out.name.endswith(_SUFFIXES):
-            write_atomic(out, tarball_of(tree))
+        if out.name.endswith(TARBALL_SUFFIXES):
+            write_atomic(out, tarball_of(tree, compressed=out.suffix != ".tar"))
         else:
             _write_folder(tree, out)
         present = {path: mark for path, mark in self._written.items() if os.path.exists(path)}

@@ -1,9 +1,11 @@
 """Calls to GitHub's REST API: retried where that can help, and explained where it cannot."""
 
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 import msgspec
@@ -14,6 +16,10 @@ from pipkg.base.errors import PipkgError, Unavailable
 from pipkg.base.progress import Progress
 from pipkg.base.text import duration, plural
 
+if TYPE_CHECKING:
+    from github.Requester import Requester
+    from urllib3 import Retry
+
 T = TypeVar("T")
 
 ATTEMPTS = 3
@@ -21,6 +27,8 @@ FIRST_BACKOFF_SECONDS = 0.25
 # GitHub asks for a minute's pause when it names no other.
 MAX_PAUSE_SECONDS = 60
 RUN_AGAIN = "run the same command again: it carries on where it stopped."
+# PyGithub raises RuntimeError for a redirect to another host, which it never follows.
+NO_ANSWER = (OSError, ValueError, RuntimeError, msgspec.ValidationError)
 _TIMEOUT_SECONDS = 60
 
 
@@ -32,6 +40,21 @@ class Refused(PipkgError):
         self.status = status
 
 
+def connect(url: str, token: str, retry: Retry | None) -> Requester:
+    from github import Auth, Github
+
+    return Github(
+        auth=Auth.Token(token),
+        base_url=url,
+        user_agent=f"pipkg/{__version__}",
+        timeout=_TIMEOUT_SECONDS,
+        verify=os.environ.get("SSL_CERT_FILE") or True,
+        retry=retry,
+        seconds_between_requests=None,
+        seconds_between_writes=None,
+    ).requester
+
+
 class Api:
     """Every call names a path, never an address from a reply, so the token meets one host."""
 
@@ -41,20 +64,8 @@ class Api:
         self.token = find_token(self._url)
         # Only classic tokens have scopes.
         self.scopes: set[str] | None = None
-
-        from github import Auth, Github
-
-        self._requester = Github(
-            auth=Auth.Token(self.token),
-            base_url=self._url,
-            user_agent=f"pipkg/{__version__}",
-            timeout=_TIMEOUT_SECONDS,
-            verify=os.environ.get("SSL_CERT_FILE") or True,
-            # PyGithub's own retries can sleep for an hour without a word.
-            retry=None,
-            seconds_between_requests=None,
-            seconds_between_writes=None,
-        ).requester
+        # PyGithub's own retries can sleep for an hour without a word.
+        self._requester = connect(self._url, self.token, retry=None)
 
     def get(self, path: str, shape: type[T], **query: str) -> T:
         return self._call("GET", path, shape, query, None)
@@ -97,8 +108,7 @@ class Api:
                 if error.status < 500:
                     raise _refusal(call, error.status, said) from None
                 cause = f"status {error.status}"
-            # PyGithub raises RuntimeError for a redirect to another host, which it never follows.
-            except (OSError, ValueError, RuntimeError, msgspec.ValidationError) as error:
+            except NO_ANSWER as error:
                 cause = self._words({"message": str(error)})
             if attempt == ATTEMPTS:
                 message = f"GitHub at {self._url} gave no usable answer to {call}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,18 +14,20 @@ from msgspec import Struct
 from pipkg.base.config import Config
 from pipkg.base.errors import PipkgError
 from pipkg.base.files import repository_root
-from pipkg.base.git import GitError
 from pipkg.base.progress import Progress
 from pipkg.base.text import some
 from pipkg.package.tree import Tree
 from pipkg.sources.git import GitClient
+from pipkg.sources.local import read_local
 from pipkg.sources.model import GitSource
 from pipkg.sources.parse import TARBALL_SUFFIXES, parse_git
 
 if TYPE_CHECKING:
     from git import Git
 
-_OR_PACK = "run `pipkg pack` and publish its output, which gets a repository of its own."
+
+class NotReady(PipkgError):
+    """The checkout has no pushed commit that holds the package's files."""
 
 
 class Checkout(Struct, frozen=True):
@@ -47,23 +50,24 @@ class Checkout(Struct, frozen=True):
         for remote in sorted(
             self.remotes, key=lambda r: r.path.lower() != (preferred or "").lower()
         ):
-            if remote in self.tracked if config.offline else self._is_on(client, remote):
+            if remote in self.tracked if config.offline else is_pushed(client, remote, self.commit):
                 return remote.path
         places = some(remote.path for remote in self.remotes)
         message = f"commit {self.commit[:12]} has not been pushed to {places}"
         raise PipkgError(message, "Run `git push`, and try again.")
 
-    def _is_on(self, client: GitClient, source: GitSource) -> bool:
-        """The remote itself is asked, since a force push leaves this checkout's record stale."""
-        with client.remote(source) as remote:
-            tips = remote.refs().values()
-            if not tips or self.commit in tips:
-                return bool(tips)
-            remote.fetch_history()
-            try:
-                return bool(remote.git("for-each-ref", "--count=1", "--contains", self.commit))
-            except GitError:
-                return False
+
+def is_pushed(client: GitClient, source: GitSource, commit: str) -> bool:
+    """Whether a branch or tag of the remote itself leads to the commit.
+
+    A force push leaves a checkout's record stale, and GitHub serves a fork's commits too.
+    """
+    with client.remote(source) as remote:
+        tips = remote.refs().values()
+        if not tips or commit in tips:
+            return bool(tips)
+        remote.fetch_history()
+        return commit.encode() in remote.git("rev-list", "--all")
 
 
 def find_checkout(path: Path, progress: Progress) -> Checkout | None:
@@ -87,7 +91,8 @@ def _describe(git: Git, root: Path, path: Path, progress: Progress) -> Checkout 
     subdir = None if path == root else path.relative_to(root).as_posix()
     only = ("--", f":(literal){subdir or '.'}")
     remotes = dict(_github_remotes(git))
-    if not git.ls_files(*only) and (subdir or not remotes):
+    known = set(git.ls_files("-z", *only).split("\0")[:-1])
+    if not known and (subdir or not remotes):
         if remotes and not git.check_ignore("--", subdir, with_exceptions=False):
             progress.warn(
                 f"git does not track {subdir}, so it is uploaded to a repository of its own",
@@ -96,14 +101,19 @@ def _describe(git: Git, root: Path, path: Path, progress: Progress) -> Checkout 
         return None
     if not remotes:
         message = f"the checkout at {root} has no remote on github.com"
-        raise PipkgError(message, f"Push it to GitHub, or {_OR_PACK}")
-    status = git(c="core.quotePath=false").status("--porcelain", "-unormal", *only)
+        raise NotReady(
+            message,
+            "Push it to GitHub, or run `pipkg pack` and publish its output, which gets a "
+            "repository of its own.",
+        )
+    changes = git(c="core.quotePath=false").status("--porcelain", "-uno", *only).splitlines()
+    changes += (f"?? {name}" for name in _package_paths(path, subdir) if name not in known)
     commit = git.rev_parse("--verify", "--quiet", "HEAD", with_exceptions=False)
-    if status or not commit:
-        raise PipkgError(
+    if changes or not commit:
+        raise NotReady(
             f"{path} has changes that are not committed",
             "Only a pushed commit can be published. Commit and push them, or git-ignore them.",
-            status.splitlines()[:10],
+            changes[:10],
         )
     tracked = [
         source
@@ -111,6 +121,14 @@ def _describe(git: Git, root: Path, path: Path, progress: Progress) -> Checkout 
         if git.for_each_ref("--count=1", "--contains", commit, f"refs/remotes/{name}")
     ]
     return Checkout(root, subdir, commit, list(remotes.values()), tracked)
+
+
+def _package_paths(path: Path, subdir: str | None) -> list[str]:
+    """As git names them. The package's own tarball and node_modules are not among them."""
+    if not path.is_dir():
+        return []
+    tree = read_local(path)
+    return [posixpath.join(subdir or "", name) for name in (*tree.files, *tree.links, *tree.unsafe)]
 
 
 def _github_remotes(git: Git) -> Iterator[tuple[str, GitSource]]:

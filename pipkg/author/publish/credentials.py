@@ -18,6 +18,10 @@ _VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN")
 _GH_SECONDS = 20
 
 
+class NoToken(PipkgError):
+    """Neither the environment nor `gh` has one."""
+
+
 def api_url() -> str:
     url = os.environ.get("GITHUB_API_URL", "").strip().rstrip("/") or DEFAULT_API_URL
     try:
@@ -40,7 +44,7 @@ def environment_tokens() -> dict[str, str]:
 def find_token(url: str) -> str:
     origin, token = next(iter(environment_tokens().items()), None) or ("gh", _ask_gh(url))
     if not token:
-        raise PipkgError("there is no GitHub token", HOW_TO_SIGN_IN)
+        raise NoToken("there is no GitHub token", HOW_TO_SIGN_IN)
     # An HTTP library would refuse it too, but quote it in the complaint.
     if not re.fullmatch(r"[!-~]+", token):
         raise PipkgError(f"the token from {origin} holds blanks or odd characters", HOW_TO_SIGN_IN)

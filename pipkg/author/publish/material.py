@@ -1,11 +1,13 @@
 """What is to be published, read and checked before anything leaves the machine."""
 
+import os
+import shlex
 from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import Struct
 
-from pipkg.author.publish.checkout import Checkout, find_checkout
+from pipkg.author.publish.checkout import Checkout, NotReady, find_checkout
 from pipkg.author.publish.leaks import find_leaks
 from pipkg.base.config import Config
 from pipkg.base.errors import NotFound, PipkgError
@@ -21,24 +23,44 @@ from pipkg.sources.local import read_local
 _CLUTTER = {".DS_Store", "Thumbs.db", "__MACOSX"}
 
 
+def how_to_bundle(folder: Path) -> str:
+    # On Windows, no relative path leads to another drive.
+    shown = os.path.relpath if folder.anchor == Path.cwd().anchor else str
+    source, out = (shlex.quote(shown(path)) for path in (str(folder), f"{folder}-bundled"))
+    return f"Run `pipkg pack {source} --bundle --out {out}`, then `pipkg publish {out}`."
+
+
 class Unfit(PipkgError):
     def __init__(self, path: Path, violations: list[Violation]) -> None:
-        hint = "Nothing was sent. Publishing takes no waivers."
+        hint = "Nothing was sent. No rule is waived for publishing."
+        if path.is_dir() and any("pack --bundle" in violation.fix for violation in violations):
+            hint += f" {how_to_bundle(path)}"
         super().__init__(f"{path} cannot be published as it is", hint)
         self.violations = violations
 
 
 class Material(Struct, frozen=True):
-    """Without a `checkout`, the files have to be uploaded."""
+    """Without a `checkout`, the files have to be uploaded, unless an `obstacle` forbids it."""
 
     path: Path
     tree: Tree
     manifest: Manifest
     checkout: Checkout | None
+    obstacle: NotReady | None
 
     @property
     def subdir(self) -> str | None:
         return self.checkout.subdir if self.checkout else None
+
+    @property
+    def how_to_release(self) -> str:
+        """What a version that is taken calls for."""
+        if self.checkout:
+            return "For a new release, raise the version in package.json, commit and push."
+        return (
+            "For a new release, raise the version in package.json. If these files came from "
+            "`pipkg pack`, raise it in their source and pack again."
+        )
 
     def check(self, facts: RegistryFacts, tokens: Collection[str], harmless: list[str]) -> None:
         """`harmless` are files that the author vouches for, though they seem to hold secrets."""
@@ -49,15 +71,22 @@ class Material(Struct, frozen=True):
         leaks = find_leaks(self.tree, tokens) if self.tree.whole else ()
         if violations := violations + [leak for leak in leaks if leak.path not in allowed]:
             raise Unfit(self.path, violations)
+        # Told last, as committing, pushing or packing would not mend a broken rule.
+        if self.obstacle:
+            raise self.obstacle
 
 
 def read_material(config: Config, path: Path, progress: Progress) -> Material:
     if not path.exists():
         raise NotFound(f"there is no folder or file at {path}", "Check the path.")
     path = path.resolve()
-    checkout = find_checkout(path, progress)
+    checkout, obstacle = None, None
+    try:
+        checkout = find_checkout(path, progress)
+    except NotReady as error:
+        obstacle = error
     tree = checkout.read(config) if checkout else _for_upload(read_local(path))
-    return Material(path, tree, read_manifest(tree), checkout)
+    return Material(path, tree, read_manifest(tree), checkout, obstacle)
 
 
 def _for_upload(tree: Tree) -> Tree:

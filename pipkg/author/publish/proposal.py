@@ -1,6 +1,7 @@
 """The pull request that changes one entry."""
 
 import re
+from typing import Literal
 
 from msgspec import Struct
 
@@ -19,6 +20,12 @@ class Pull(Struct, frozen=True):
     html_url: str
     title: str
     body: str | None = None
+
+
+class Submitted(Struct, frozen=True):
+    outcome: Literal["opened", "updated", "unchanged"]
+    number: int
+    url: str
 
 
 class _Changed(Struct):
@@ -42,8 +49,7 @@ class Proposal:
         self._head = f"{account}:{self._branch}"
         self.pending = self._find_pull()
 
-    def submit(self, entry: EntryData, body: str) -> str:
-        """Returns the pull request's address."""
+    def submit(self, entry: EntryData, body: str) -> Submitted:
         text = format_entry(entry)
         home = self._fork() if self._forks else self._target.repository
         tip = self._session.tip(home, self._branch)
@@ -51,16 +57,20 @@ class Proposal:
         if not reused:
             self._write_branch(home, text, exists=tip is not None)
         # Looked up again, as the user may have taken a while to answer.
-        pull = self._find_pull() or self._open_pull(body)
+        found = self._find_pull()
+        pull = found or self._open_pull(body)
         address = f"{self._pulls}/{pull.number}"
         if reused:
             changed = self._api.get(f"{address}/files", list[_Changed])
             if [file.filename for file in changed] != [self._path]:
                 self._write_branch(home, text, exists=True)
+                reused = False
         # An edited description is left alone while it still speaks of this change.
         if pull.title != self.title or body not in (pull.body or "").replace("\r\n", "\n"):
             self._api.send("PATCH", address, Done, title=self.title, body=body)
-        return pull.html_url
+        if not found:
+            return Submitted("opened", pull.number, pull.html_url)
+        return Submitted("unchanged" if reused else "updated", pull.number, pull.html_url)
 
     def _fork(self) -> Repository:
         """Asking again gives the existing fork, whatever its name. Naming it would rename it."""

@@ -9,7 +9,7 @@ from pipkg.author.publish.checkout import Checkout
 from pipkg.author.publish.credentials import environment_tokens
 from pipkg.author.publish.draft import Draft, Request
 from pipkg.author.publish.material import Material, read_material
-from pipkg.author.publish.proposal import Proposal
+from pipkg.author.publish.proposal import Proposal, Submitted
 from pipkg.author.publish.session import Session
 from pipkg.author.publish.target import (
     EntryData,
@@ -18,14 +18,14 @@ from pipkg.author.publish.target import (
     registry_facts,
     registry_repository,
 )
-from pipkg.author.publish.upload import Upload, repository_name
+from pipkg.author.publish.upload import Upload, refuse_if_kept_private, repository_name
 from pipkg.base.config import Config
 from pipkg.base.errors import NotFound, PipkgError, Unavailable, UsageError
 from pipkg.base.progress import Progress
 from pipkg.package.manifest import Manifest, read_manifest
 from pipkg.package.tree import File, Tree
 from pipkg.registry.changes import versions_of
-from pipkg.registry.entry import check_entry, format_entry
+from pipkg.registry.entry import check_entry, format_entry, newest_first
 from pipkg.registry.index import RegistryFacts
 
 # Stands in for the commit of files that have yet to be uploaded.
@@ -46,8 +46,8 @@ class Release(Struct, frozen=True, kw_only=True):
     proposal: Proposal | None = None
     listed: bool = False
 
-    def submit(self) -> tuple[EntryData, str]:
-        """The entry as it was sent, and the pull request's address."""
+    def submit(self) -> tuple[EntryData, Submitted]:
+        """The entry as it was sent, and its pull request."""
         assert self.proposal
         newest, *older = self.entry["versions"]
         if self.upload:
@@ -106,7 +106,7 @@ class _Planner(Struct, frozen=True):
         if checkout:
             home = checkout.pushed_to(self.config, self.interactive, None)
         else:
-            home = self._upload_home(owner, None)
+            home = self._upload_home(owner, None, facts.repository)
             self._refuse_exposure(facts.private)
         entry = self.draft.new_entry(owner, _GITHUB + home, self.material.subdir)
         entry = self.draft.with_commit(entry, checkout.commit if checkout else FUTURE_COMMIT)
@@ -132,14 +132,16 @@ class _Planner(Struct, frozen=True):
             home, commit = self._checkout_home(target, checkout, listed_home), checkout.commit
         else:
             self._refuse_exposure(target.private)
-            home = self._upload_home(owner, before)
-            upload = Upload(session, home, self.material.tree, target.private)
+            home = self._upload_home(owner, before, target.repository.full_name)
+            if not (before or target.private or self.request.repository):
+                refuse_if_kept_private(session, owner, draft.name)
+            upload = Upload(target, home, self.material.tree)
             home, commit = listed_home or upload.name, upload.commit or FUTURE_COMMIT
 
         proposal = None
         if before and (taken := versions_of(before).get(draft.version)):
             same = upload.is_at(taken["commit"]) if upload else taken["commit"] == commit
-            _refuse_reuse(package_id, taken, same)
+            _refuse_reuse(package_id, taken, same, self.material)
             entry = before
         else:
             entry = draft.with_commit(self._entry(session, before, home), commit)
@@ -193,9 +195,10 @@ class _Planner(Struct, frozen=True):
             return listed
         return repository.full_name
 
-    def _upload_home(self, owner: str, before: EntryData | None) -> str:
+    def _upload_home(self, owner: str, before: EntryData | None, registry: str | None) -> str:
         if not before:
-            return f"{owner}/{self.request.repository or repository_name(self.draft.name)}"
+            name = self.request.repository or repository_name(self.draft.name, registry)
+            return f"{owner}/{name}"
         home: str = before["repository"].removeprefix(_GITHUB)
         if (self.request.repository or "").lower() not in ("", home.lower().partition("/")[2]):
             raise UsageError(f"that name is published from {home}", "Leave out --repo.")
@@ -209,15 +212,18 @@ class _Planner(Struct, frozen=True):
             )
 
 
-def _refuse_reuse(package_id: str, taken: EntryData, same: bool) -> None:
+def _refuse_reuse(package_id: str, taken: EntryData, same: bool, material: Material) -> None:
     if "yanked" in taken or not same:
         state = "was yanked" if "yanked" in taken else "is already published, from other files"
-        hint = "A version is never reused. Raise it in package.json, or pass --version."
+        hint = f"A version is never reused. {material.how_to_release}"
         raise PipkgError(f"{package_id} {taken['version']} {state}", hint)
 
 
 def _last_manifest(session: Session, entry: EntryData) -> Manifest:
     repository = session.repository(entry["repository"].removeprefix(_GITHUB))
     path = posixpath.join(entry.get("subdir", ""), "package.json")
-    data = repository and session.read(repository, path, entry["versions"][0]["commit"])
+    # An entry that was edited by hand may list its versions in any order.
+    data = repository and session.read(
+        repository, path, newest_first(entry["versions"])[0]["commit"]
+    )
     return read_manifest(Tree({"package.json": File.of(data)} if data else {}))

@@ -2,12 +2,11 @@
 
 import os
 import re
-from contextlib import suppress
 from typing import Any
 
 from pipkg.author.publish.session import Session
 from pipkg.base.config import DEFAULT_REGISTRY, Config
-from pipkg.base.errors import NotFound, PipkgError, Unavailable
+from pipkg.base.errors import NotFound, PipkgError
 from pipkg.base.formats import decode
 from pipkg.base.http import Http
 from pipkg.registry.changes import check_change, is_open_to_all
@@ -22,15 +21,15 @@ _PIWIN_INDEXES = (DEFAULT_REGISTRY, "https://mimimaster.github.io/piwin-extensio
 EntryData = dict[str, Any]
 
 
+def is_piwins(repository: str | None) -> bool:
+    return (repository or "").lower() == PIWIN_REPOSITORY
+
+
 def registry_facts(config: Config) -> RegistryFacts:
     """piwin's index says nothing of itself, and only for it is anything assumed."""
     if public_address(config.registry) in _PIWIN_INDEXES:
         return RegistryFacts(repository=PIWIN_REPOSITORY)
-    if config.offline:
-        with suppress(Unavailable):
-            return load_index(config.registry, Http(config.cache, offline=True)).facts
-    # `search` trusts a recent copy, so it must not get one from just before the change.
-    return load_index(config.registry, Http(config.cache / "publish", offline=config.offline)).facts
+    return load_index(config.registry, Http(config.cache, offline=config.offline)).facts
 
 
 def registry_repository(facts: RegistryFacts) -> str:
@@ -38,11 +37,12 @@ def registry_repository(facts: RegistryFacts) -> str:
     name = chosen or facts.repository
     hint = "Set PIPKG_REGISTRY_REPO to the registry's OWNER/REPO on GitHub."
     if not name:
+        hint += " Its maintainers can set `repository` in registry.toml, and build again."
         raise PipkgError("the registry's index names no repository for pull requests", hint)
     if not re.fullmatch(f"[A-Za-z0-9_-]+/{REPOSITORY_NAME_PATTERN}", name):
         origin = "PIPKG_REGISTRY_REPO" if chosen else "the repository in the registry's index"
         raise PipkgError(f"{origin} is not of the form OWNER/REPO", hint)
-    if facts.private and name.lower() == PIWIN_REPOSITORY:
+    if facts.private and is_piwins(name):
         raise PipkgError(f"the registry is private, but {name} is piwin's public one", hint)
     return name
 
@@ -68,8 +68,12 @@ class Target:
             )
         if repository.archived:
             raise PipkgError(f"the registry {name} is archived", "Ask its maintainers for another.")
-        self.repository, self.head = repository, head
-        self.private = private or repository.private
+        if private and not repository.private:
+            raise PipkgError(
+                f"the registry is private, but anyone could read a pull request to {name}",
+                "Check PIPKG_REGISTRY_REPO, or ask its maintainers to make the repository private.",
+            )
+        self.repository, self.head, self.private = repository, head, repository.private
 
     def entry(self, package_id: str) -> EntryData | None:
         path = entry_path(package_id)

@@ -8,12 +8,13 @@ from msgspec import Struct
 
 from pipkg.author.publish.api import Refused
 from pipkg.author.publish.session import Commit, Done, Hashed, Repository, Session
+from pipkg.author.publish.target import Target, is_piwins
 from pipkg.base.errors import PipkgError
 from pipkg.package.tree import File, Tree
 
-# piwin's site marks the repositories that it keeps in the same way, so either can carry on.
-MARK = "piwin-extension"
-_TOPICS = ("pi-package", MARK)
+# The topic of a repository that is kept for uploads. For piwin's registry it is the one that
+# piwin's site sets, so either can carry on from the other.
+_PIWIN_MARK, _OWN_MARK = "piwin-extension", "pipkg-upload"
 _CREATION_PATIENCE_SECONDS = 20
 _MAX_DESCRIPTION_LENGTH = 350
 _OR_ANOTHER = "Publish from a checkout of it, or name another repository with --repo."
@@ -33,18 +34,34 @@ class _Items(Struct):
     tree: list[_Item]
 
 
-def repository_name(package_name: str) -> str:
-    """The name that piwin's site would choose."""
+def repository_name(package_name: str, registry: str | None) -> str:
+    """For piwin's registry, the name that its site would choose. The bare name is the source's."""
+    if not is_piwins(registry):
+        return f"{package_name}-dist"
     if package_name.startswith("piwin"):
         return package_name
     return "piwin-" + package_name.removeprefix("pi-")
 
 
+def refuse_if_kept_private(session: Session, owner: str, package_name: str) -> None:
+    """An author who forgets PIPKG_REGISTRY would otherwise send the next release to the public."""
+    earlier = session.repository(f"{owner}/{repository_name(package_name, None)}")
+    if earlier and earlier.private and _OWN_MARK in earlier.topics:
+        raise PipkgError(
+            f"{package_name} was published privately, from {earlier.full_name}, "
+            "but this registry is public",
+            "Set PIPKG_REGISTRY to your private registry, or name a public repository with --repo.",
+        )
+
+
 class Upload:
     """Making one only reads. `repository` is None until there is one."""
 
-    def __init__(self, session: Session, name: str, tree: Tree, private: bool) -> None:
-        self._session, self._api, self._tree, self._private = session, session.api, tree, private
+    def __init__(self, target: Target, name: str, tree: Tree) -> None:
+        session = target.session
+        self._session, self._api, self._tree = session, session.api, tree
+        self._private = target.private
+        self._mark = _PIWIN_MARK if is_piwins(target.repository.full_name) else _OWN_MARK
         self._wanted = {path: (_mode(file), _blob_hash(file)) for path, file in tree.files.items()}
         self.repository = session.repository(name)
         self.name = self.repository.full_name if self.repository else name
@@ -83,7 +100,7 @@ class Upload:
             raise PipkgError(f"{self._session.login} cannot push to {self.name}", _OR_ANOTHER)
         # A run that stopped straight after making it left only GitHub's first commit.
         untouched = not (self._head and self._head.parents) and set(self._present) <= {"README.md"}
-        if MARK not in repository.topics and not untouched:
+        if {_PIWIN_MARK, _OWN_MARK}.isdisjoint(repository.topics) and not untouched:
             message = f"{self.name} was not made for uploads, so its files will not be replaced"
             raise PipkgError(message, _OR_ANOTHER)
 
@@ -95,8 +112,8 @@ class Upload:
             self._survey(repository, session.wait_for_tip(repository, _CREATION_PATIENCE_SECONDS))
             self.check()
         assert self._head
-        if MARK not in repository.topics:
-            topics = list(dict.fromkeys([*repository.topics, *_TOPICS]))
+        if self._mark not in repository.topics:
+            topics = list(dict.fromkeys([*repository.topics, "pi-package", self._mark]))
             self._api.send("PUT", f"{repository.path}/topics", Done, names=topics)
         if self.commit:
             return self.commit

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from pipkg.author.publish.draft import split_release
-from pipkg.author.publish.proposal import Proposal
+from pipkg.author.publish.proposal import Proposal, Submitted
 from pipkg.author.publish.session import Session
 from pipkg.author.publish.target import EntryData, Target, registry_facts, registry_repository
 from pipkg.base.config import Config
@@ -30,7 +30,7 @@ class Withdrawal(Struct, frozen=True):
     def remaining(self) -> list[str]:
         return [name for name, item in versions_of(self.entry).items() if "yanked" not in item]
 
-    def submit(self) -> str:
+    def submit(self) -> Submitted:
         assert self.proposal
         body = f"Withdraws version `{self.version}` of `{self.id}`. The entry gives the reason."
         return self.proposal.submit(self.entry, body)

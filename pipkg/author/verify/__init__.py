@@ -29,6 +29,8 @@ from pipkg.manage.workspace import Workspace
 from pipkg.package.waivers import WAIVERS
 
 _RUN_ITS_CODE = ("registration", "runtime_rpc", "tui", "model_path")
+_TRY_IT = "To see it happen, run `pi -e .` in the package's folder."
+_TELL_ITS_AUTHOR = "Do not install it as it is. The contract has the evidence for its author."
 
 
 def runs_code(candidate: Candidate, request: Request) -> bool:
@@ -111,6 +113,7 @@ def _attempt(stage: Stage, name: str) -> Level:
     except PiStopped as error:
         stage.pi.check_starts()
         level = LEVELS[name].of("failed", error)
+        level.hint = level.hint or (_TRY_IT if stage.checkout else _TELL_ITS_AUTHOR)
         if isinstance(level, RuntimeRpc):
             level.extension_loaded = "failed"
         return level

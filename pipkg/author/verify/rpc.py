@@ -26,7 +26,6 @@ _CLOSING_SECONDS = 2
 _DIALOGS = ("select", "confirm", "input", "editor")
 # Stack frames, what Pi says with any package, and its advice about a home that is not the user's.
 _NOISE = re.compile(r"^\s*(at |$)|^Warning: No models available|/docs/\w+\.md$|pi -ne|/bug")
-_TRY_IT = "To see it happen, run `pi -e .` in the package's folder."
 
 
 class PiStopped(PipkgError):
@@ -35,7 +34,7 @@ class PiStopped(PipkgError):
     @classmethod
     def exited(cls, status: int | None, said: Iterable[str]) -> "PiStopped":
         lines = [line.rstrip() for line in said if not _NOISE.search(line.rstrip())]
-        return cls(f"Pi exited with status {status}", _TRY_IT, lines[-_LAST_WORDS:])
+        return cls(f"Pi exited with status {status}", details=lines[-_LAST_WORDS:])
 
     @classmethod
     def late(cls, seconds: float) -> "PiStopped":
@@ -90,7 +89,7 @@ class Rpc:
             return msgspec.json.decode(self._answer, type=shape)
         except msgspec.DecodeError:
             message = "Pi did not answer pipkg's probe"
-            raise PiStopped(message, _TRY_IT, list(self.errors)) from None
+            raise PiStopped(message, details=list(self.errors)) from None
 
     def receive(self) -> Record:
         while True:

@@ -1,4 +1,5 @@
-import os
+import shlex
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from pipkg.author.pack import Packed, pack_package
@@ -35,15 +36,27 @@ def run(args: Args) -> int:
     out = args.out and args.out.expanduser().resolve()
     packed = pack_package(workspace, args.folder.expanduser().resolve(), out, args.bundle)
     console.emit(packed)
-    for name, size in packed.files.items():
-        console.out((byte_size(size).rjust(9), "dim"), "  ", name)
+    show_files(console.out, packed.files)
     if packed.bundled:
         console.note(f"Folded {some(packed.bundled)} into index.ts.")
     for advice in packed.warnings:
         where = f"{advice.path}:{advice.line}" if advice.line else advice.path
         console.warn(f"{where}: {advice.message}")
-    written = packed.path.removeprefix(f"{workspace.config.cwd}{os.sep}")
+    written = _as_typed(str(args.out.expanduser()) if args.out else Path(packed.path).name)
     total = f"{plural(len(packed.files), 'file')}, {byte_size(packed.bytes)}"
     console.say("Packed ", (written, "bold"), f" ({total})")
-    console.say((packed.digest, "dim"))
+    console.say((f"  digest {packed.digest}", "dim"))
+    if args.bundle:
+        place = shlex.quote(written)
+        console.note(f"Next: `pipkg verify {place}`, then `pipkg publish {place}`.")
     return 0
+
+
+def _as_typed(path: str) -> str:
+    """In a form that `verify` cannot take for the name of a package."""
+    return path if path.startswith(("../", "..\\")) or Path(path).is_absolute() else f"./{path}"
+
+
+def show_files(write: Callable[..., None], sizes: Mapping[str, int]) -> None:
+    for path, size in sizes.items():
+        write((byte_size(size).rjust(9), "dim"), "  ", path)

@@ -1,14 +1,19 @@
+import argparse
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from pipkg.author.publish.credentials import NoToken
 from pipkg.author.publish.draft import Request
+from pipkg.author.publish.material import how_to_bundle
+from pipkg.author.publish.proposal import Submitted
 from pipkg.author.publish.release import FUTURE_COMMIT, Release, plan_release
 from pipkg.base.config import load_config
 from pipkg.base.errors import PipkgError, UsageError
 from pipkg.base.text import byte_size, plural, some
+from pipkg.cli.commands.pack import show_files
 from pipkg.cli.console import console
 from pipkg.cli.findings import Row, show_rows
 from pipkg.cli.options import Args, Parser
@@ -53,14 +58,18 @@ def configure(parser: Parser) -> None:
         metavar="PATH",
         help="this file only seems to hold a secret",
     )
+    add("--bundle", action="store_true", help=argparse.SUPPRESS)
     parser.shared("yes", "dry_run", "offline")
 
 
 def run(args: Args) -> int:
+    path = Path(args.path).expanduser()
+    if args.bundle:
+        raise UsageError("--bundle is an option of `pack`", how_to_bundle(path.resolve()))
     if args.offline and not args.dry_run:
         raise UsageError("nothing can be published offline", "Add --dry-run to see the entry.")
     request = Request(
-        Path(args.path).expanduser(),
+        path,
         owner=args.owner,
         name=args.name,
         version=args.version,
@@ -69,20 +78,27 @@ def run(args: Args) -> int:
         repository=args.repo,
         harmless=args.allow_secret,
     )
-    release = plan_release(load_config(offline=args.offline), request, console, console.interactive)
+    config = load_config(offline=args.offline)
+    try:
+        release = plan_release(config, request, console, console.interactive)
+    except NoToken as error:
+        if args.dry_run:
+            error.hint += " A dry run needs none with `--offline --owner LOGIN`."
+        raise
     entry, address = release.entry, None
     if release.listed:
         console.note(
             f"{release.id} {release.version} is already in the registry, with these files."
         )
+        console.note(release.material.how_to_release)
     else:
         _show(release, writer_for(args))
         if not args.dry_run:
             where = "privately" if release.private else "for anyone to read"
             ask(args, f"Publish {release.id} {release.version} {where}?")
-            entry, address = release.submit()
-            console.out(address)
-            console.note(f"Once that is merged: `pipkg install --registry {release.id}`.")
+            entry, submitted = release.submit()
+            address = announce(submitted, f"publish {release.id} {release.version}")
+            console.note(f"Once that is merged: `pipkg install registry:{release.id}`.")
     files = list(release.material.tree.files)
     console.emit(Publication(release.id, entry, files, release.private, address))
     return 0
@@ -99,14 +115,25 @@ def ask(args: Args, question: str) -> None:
         raise PipkgError("nothing was sent", hint)
 
 
+def announce(submitted: Submitted, purpose: str) -> str:
+    """Returns the address, which alone is data."""
+    verb = {"opened": "Opened", "updated": "Updated", "unchanged": "Already opened"}
+    console.say(
+        (verb[submitted.outcome], "green"),
+        f" pull request #{submitted.number} to {purpose}",
+        indent=2,
+    )
+    console.out(submitted.url)
+    return submitted.url
+
+
 def _show(release: Release, write: Callable[..., None]) -> None:
     tree = release.material.tree
     write((f"{release.id} {release.version}", "bold"))
     show_rows(write, _rows(release))
     size = f"{plural(len(tree.files), 'file')}, {byte_size(tree.size)}"
     write((f"{'Private' if release.private else 'Public'} files ({size})", "bold"))
-    for path, file in tree.files.items():
-        write("  ", path, (f"  {byte_size(file.size)}", "dim"))
+    show_files(write, {path: file.size for path, file in tree.files.items()})
     write(("Entry", "bold"))
     for line in format_entry(release.entry).split("\n")[:-1]:
         write("  ", line.replace(FUTURE_COMMIT, "(made by the upload)"))

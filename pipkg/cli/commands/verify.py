@@ -15,6 +15,7 @@ from pipkg.cli.console import console
 from pipkg.cli.findings import content_rows, scan_rows, show_rows
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.manage.candidate import Candidate
+from pipkg.scope.lockfile import portable_source
 from pipkg.sources.model import LocalSource
 from pipkg.sources.parse import parse_source
 
@@ -92,13 +93,16 @@ def run(args: Args) -> int:
 
     # Pi runs in a process group of its own, which must not outlive this process.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    console.out((f"{candidate.name} {candidate.locked.label}", "bold"))
+    # A local source's label is a short digest, which would read as a commit.
+    label = candidate.report.version if isinstance(source, LocalSource) else candidate.locked.label
+    console.out((" ".join(filter(None, [candidate.name, label])), "bold"))
     contract = verify_package(workspace, candidate, checkout, request, _show)
     path = out or default_path(workspace.config, contract)
     write_contract(contract, path)
     console.emit(Verified(**asdict(contract), contract=str(path)))
     version = contract.subject.pi_version
-    console.say(f"The contract{f' for Pi {version}' if version else ''} is in {path}")
+    console.say(f"Wrote the contract for these files{f' and Pi {version}' if version else ''}:")
+    console.say("  ", portable_source(str(path), workspace.user))
     return 0 if contract.ok else 1
 
 

@@ -5,7 +5,7 @@ from msgspec import Struct
 from pipkg.author.publish.yank import plan_yank
 from pipkg.base.config import load_config
 from pipkg.base.text import some
-from pipkg.cli.commands.publish import ask, writer_for
+from pipkg.cli.commands.publish import announce, ask, writer_for
 from pipkg.cli.console import console
 from pipkg.cli.findings import Row, show_rows
 from pipkg.cli.options import Args, Parser
@@ -46,8 +46,7 @@ def run(args: Args) -> int:
         show_rows(write, rows)
         if not args.dry_run:
             ask(args, f"Yank {release}? Once merged, that cannot be undone.")
-            address = yank.submit()
-            console.out(address)
+            address = announce(yank.submit(), f"yank {release}")
     else:
         console.note(f"{release} was yanked already: {yank.reason}")
     console.emit(Yanking(yank.id, yank.version, yank.entry, address))
