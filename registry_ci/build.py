@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pipkg.base.errors import PipkgError, UsageError
 from pipkg.base.files import write_atomic
@@ -15,7 +16,7 @@ from pipkg.base.text import byte_size, plural
 from pipkg.registry import javascript
 from pipkg.registry.entry import ENTRY_FOLDER, entry_id, newest_first
 from pipkg.registry.fields import check_fields
-from pipkg.registry.index import MAX_INDEX_BYTES, RegistryFacts, VersionFacts
+from pipkg.registry.index import MAX_INDEX_BYTES, Listing, RegistryFacts, VersionFacts
 from registry_ci.checkout import STRAY, Checkout, claims_to_be_entry
 from registry_ci.facts import FactFinder
 from registry_ci.site import build_site
@@ -41,9 +42,11 @@ def build(
     root, target = registry.folder.resolve(), out.resolve()
     if target == root or target.is_relative_to(root / ENTRY_FOLDER):
         raise UsageError(f"--out {out} would mix the site with the entries", "Try `--out _site`.")
-    entries = _read_entries(registry)
-    facts = finder.find(entries)
-    items = [_item(package_id, entry, facts) for package_id, entry in entries.items()]
+    items = [_item(package_id, entry) for package_id, entry in _read_entries(registry).items()]
+    listings = msgspec.convert(items, list[Listing])
+    facts = finder.find(listings)
+    for item, listing in zip(items, listings, strict=True):
+        _add_facts(item, listing, facts)
     now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     index = {"schemaVersion": 1, "generatedAt": now, "extensions": items}
     if stated := msgspec.to_builtins(about):
@@ -83,18 +86,24 @@ def _read_entries(registry: Checkout) -> dict[str, dict[str, Any]]:
     return dict(sorted(entries.items()))
 
 
-def _item(
-    package_id: str, entry: dict[str, Any], facts: dict[Place, VersionFacts]
-) -> dict[str, Any]:
+def _item(package_id: str, entry: dict[str, Any]) -> dict[str, Any]:
     item = {"id": package_id, **entry, "versions": newest_first(entry["versions"])}
     item.pop("$schema", None)
     for version in item["versions"]:
         if "yanked" in version:
             # Its other keys are unchecked, and may nest deeper than a client can read.
             version["yanked"] = {"reason": version["yanked"]["reason"]}
-        if found := facts.get(Place(entry["repository"], entry.get("subdir"), version["commit"])):
-            version["pipkg"] = msgspec.structs.asdict(found)
     return item
+
+
+def _add_facts(item: dict[str, Any], listing: Listing, facts: dict[Place, VersionFacts]) -> None:
+    current = listing.current
+    for version, listed in zip(item["versions"], listing.versions, strict=True):
+        if found := facts.get(Place.of(listing, listed)):
+            kept = found if listed is current else replace(found, tools=None, commands=None)
+            # An empty list says that there are none, so it is written too.
+            lists = {"capabilities": kept.capabilities, "kinds": kept.kinds}
+            version["pipkg"] = msgspec.to_builtins(kept) | lists
 
 
 def _warn_of_size(text: str, progress: Progress) -> None:

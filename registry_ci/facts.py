@@ -1,7 +1,5 @@
 """What each version's source holds. A commit never changes, so a source is fetched only once."""
 
-from typing import Any
-
 from pipkg import __version__
 from pipkg.base.concurrency import each
 from pipkg.base.config import Config
@@ -9,7 +7,7 @@ from pipkg.base.errors import PipkgError, Unavailable
 from pipkg.base.files import load_record, save_record
 from pipkg.base.http import Http
 from pipkg.base.progress import Progress
-from pipkg.registry.index import VersionFacts, load_index
+from pipkg.registry.index import Listing, VersionFacts, load_index
 from pipkg.sources.git import GitClient
 from registry_ci.survey import FETCHES_AT_ONCE, BadSource, Place, survey
 
@@ -40,33 +38,37 @@ class FactFinder:
         for listing in listings.values():
             for version in listing.versions:
                 if version.pipkg and version.pipkg.digest:
-                    place = Place(listing.repository, listing.subdir, version.commit)
-                    self._inherited[place] = version.pipkg
+                    place = Place.of(listing, version)
+                    # Versions can share a commit, and only one of them has the names.
+                    if version.pipkg.tools is not None or place not in self._inherited:
+                        self._inherited[place] = version.pipkg
 
-    def find(self, entries: dict[str, dict[str, Any]]) -> dict[Place, VersionFacts]:
+    def find(self, listings: list[Listing]) -> dict[Place, VersionFacts]:
         """Raises Unavailable in an outage, and keeps what it had found by then for next time."""
         if self._git:
-            self._fetch(self._git, entries)
+            self._fetch(self._git, listings)
         return self._inherited | self._seen
 
-    def _fetch(self, git: GitClient, entries: dict[str, dict[str, Any]]) -> None:
+    def _fetch(self, git: GitClient, listings: list[Listing]) -> None:
         known = {} if self._refetch else self._inherited | self._seen
         wanted: dict[Place, str] = {}
-        live = set()
-        for package_id, entry in entries.items():
-            for version in entry["versions"]:
-                place = Place(entry["repository"], entry.get("subdir"), version["commit"])
-                if place not in known:
-                    wanted[place] = f"{package_id}@{version['version']}"
-                if "yanked" not in version:
-                    live.add(place)
+        needed = set()
+        for listing in listings:
+            current = listing.current
+            for version in listing.versions:
+                place = Place.of(listing, version)
+                # A yank can make an older version current, and an index kept no names for it.
+                if place not in known or (version is current and known[place].tools is None):
+                    wanted[place] = f"{listing.id}@{version.version}"
+                if place not in known and version.yank_reason is None:
+                    needed.add(place)
 
         def read(place: Place) -> None:
             try:
                 facts = survey(git, place).facts
             except (BadSource, Unavailable) as error:
                 # One author's vanished repository must not hold up everyone's releases and yanks.
-                if isinstance(error, Unavailable) and place in live:
+                if isinstance(error, Unavailable) and place in needed:
                     hint = (
                         f"Try again later. If it lasts, yank {wanted[place]} or use --skip-fetch."
                     )

@@ -4,19 +4,19 @@ import posixpath
 
 from msgspec import Struct
 
+from pipkg.author.publish.checkout import is_pushed
 from pipkg.base.errors import NotFound, PipkgError, TooLarge, Unavailable
 from pipkg.base.http import Denied
-from pipkg.package.findings import Report, Resources
+from pipkg.package.findings import RegistrationKind, Report, Resources
 from pipkg.package.inspection import inspect_tree
 from pipkg.package.scan import scan_package
 from pipkg.package.tree import Tree
 from pipkg.registry.admission import is_backend_only
 from pipkg.registry.backend import artifact_of
-from pipkg.registry.index import VersionFacts
+from pipkg.registry.index import MAX_NAME_LENGTH, MAX_NAMES, ListedVersion, Listing, VersionFacts
 from pipkg.sources.git import GitClient
 from pipkg.sources.model import GitSource, Pin
-from pipkg.sources.parse import clean_subdir
-from pipkg.sources.registry import repository_of
+from pipkg.sources.parse import clean_subdir, repository_of
 
 # Each holds a tree of up to 64 MB.
 FETCHES_AT_ONCE = 6
@@ -28,6 +28,10 @@ class Place(Struct, frozen=True, array_like=True):
     repository: str
     subdir: str | None
     commit: str
+
+    @classmethod
+    def of(cls, listing: Listing, version: ListedVersion) -> "Place":
+        return cls(listing.repository, listing.subdir, version.commit)
 
     @property
     def url(self) -> str:
@@ -71,19 +75,14 @@ def survey(git: GitClient, place: Place) -> Survey:
 
 
 def is_reachable(git: GitClient, place: Place) -> bool:
-    """Whether a branch or tag leads to the commit. GitHub serves a fork's commits too."""
     try:
-        with git.remote(_source(place)) as remote:
-            if place.commit in remote.refs().values():
-                return True
-            remote.fetch_history()
-            return place.commit.encode() in remote.git("rev-list", "--all")
+        return is_pushed(git, _source(place), place.commit)
     except TooLarge:
         return False
 
 
 def _source(place: Place) -> GitSource:
-    """As `pipkg install --registry` reads it."""
+    """As `pipkg install` reads it."""
     try:
         subdir = clean_subdir(place.subdir or "")
         pin = Pin(source="", repository=place.repository, subdir=subdir, commit=place.commit)
@@ -97,10 +96,24 @@ def _facts(tree: Tree, report: Report) -> VersionFacts:
         return VersionFacts()
     kinds = [kind for kind, paths in report.resources.by_kind().items() if paths]
     capabilities, compatibility = set(report.scan.capabilities), report.scan.compatibility
+    partly_scanned = bool(report.scan.gaps)
     if artifact := artifact_of(tree):
         program, _ = scan_package(tree, Resources(extensions=[artifact["entrypoint"]]), [])
         capabilities.update(program.capabilities)
+        partly_scanned |= bool(program.gaps)
         if is_backend_only(tree):
             kinds, compatibility = [kind for kind in kinds if kind != "extensions"], "unverified"
         kinds.append("backend")
-    return VersionFacts(report.digest, compatibility, sorted(capabilities), kinds)
+    return VersionFacts(
+        digest=report.digest,
+        compatibility=compatibility,
+        capabilities=sorted(capabilities),
+        kinds=kinds,
+        partly_scanned=partly_scanned,
+        tools=_names(report, "tool"),
+        commands=_names(report, "command"),
+    )
+
+
+def _names(report: Report, kind: RegistrationKind) -> list[str]:
+    return [name for name in report.scan.names(kind) if len(name) <= MAX_NAME_LENGTH][:MAX_NAMES]

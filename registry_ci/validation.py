@@ -9,7 +9,7 @@ from msgspec import Struct
 from pipkg.base.concurrency import each
 from pipkg.base.errors import PipkgError, Unavailable
 from pipkg.base.formats import decode
-from pipkg.registry.changes import check_change
+from pipkg.registry.changes import check_change, versions_of
 from pipkg.registry.entry import ENTRY_FOLDER, check_entry, entry_id, entry_path, parse_entry
 from pipkg.sources.git import GitClient
 from registry_ci.checkout import (
@@ -25,7 +25,7 @@ from registry_ci.checkout import (
 from registry_ci.flags import flag_edit, flag_new_entry
 from registry_ci.releases import Release, Review, new_releases, places_of, review
 from registry_ci.survey import FETCHES_AT_ONCE
-from registry_ci.verdict import Flag, NewVersion, Problem, Verdict
+from registry_ci.verdict import Flag, NewVersion, NewYank, Problem, Verdict
 
 MAX_ENTRIES = 300
 MAX_NEW_VERSIONS = 300
@@ -51,6 +51,7 @@ class _Validation:
         self._proposed: dict[str, dict[str, Any] | None] = {}
         self._problems: list[Problem] = []
         self._flags: list[Flag] = []
+        self._yanks: list[NewYank] = []
 
     def run(self, git: GitClient | None) -> Verdict:
         ids = sorted(filter(None, map(entry_id, self._proposal.paths)))
@@ -69,7 +70,7 @@ class _Validation:
         versions = list(map(self._record, releases, reviews))
         problems = sorted(self._problems, key=lambda problem: problem.path)
         flags = sorted(self._flags, key=lambda flag: flag.path)
-        return Verdict(not problems, ids, problems, flags, versions)
+        return Verdict(not problems, ids, problems, flags, versions, self._yanks)
 
     def _within_limit(self, count: int, limit: int, things: str) -> bool:
         if count > limit:
@@ -122,6 +123,7 @@ class _Validation:
         else:
             flags = flag_edit(before, after)
         self._flags += (Flag(path, *flag) for flag in flags)
+        self._yanks += _new_yanks(package_id, before, after)
         return list(new_releases(package_id, before, after))
 
     def _merged(self, package_id: str) -> dict[str, Any] | None:
@@ -141,6 +143,16 @@ class _Validation:
             place = places_of(self._merged(str(fork.get("id")))).get(str(fork.get("version")))
             original = place.url if place else None
         return NewVersion(release.id, release.version, release.place.url, found.facts, original)
+
+
+def _new_yanks(
+    package_id: str, before: dict[str, Any] | None, after: dict[str, Any]
+) -> Iterator[NewYank]:
+    published = versions_of(before)
+    for version, item in versions_of(after).items():
+        match item:
+            case {"yanked": {"reason": str(reason)}} if "yanked" not in published.get(version, {}):
+                yield NewYank(package_id, version, reason)
 
 
 def _check_scope(paths: Sequence[str]) -> Iterator[Problem]:

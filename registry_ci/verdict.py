@@ -6,6 +6,7 @@ from pipkg.base.text import plural, some
 from pipkg.registry.index import VersionFacts
 
 NO_SECURITY_REVIEW = "These checks are no security review: read the code before you merge."
+YANKS_ARE_PERMANENT = "A yank is permanent: once merged, that version can never be installed again."
 
 
 class Problem(Struct, frozen=True):
@@ -38,7 +39,14 @@ class NewVersion(Struct, frozen=True):
             return "source not read"
         kinds = ", ".join(self.facts.kinds) or "nothing for Pi to load"
         capabilities = ", ".join(self.facts.capabilities) or "none found"
-        return f"{kinds}; capabilities: {capabilities}; no terminal: {self.facts.compatibility}"
+        partly = " (partly scanned)" if self.facts.partly_scanned else ""
+        return f"{kinds}; capabilities: {capabilities}{partly}; piwin: {self.facts.compatibility}"
+
+
+class NewYank(Struct, frozen=True):
+    id: str
+    version: str
+    reason: str
 
 
 class Verdict(Struct, frozen=True):
@@ -49,6 +57,7 @@ class Verdict(Struct, frozen=True):
     problems: list[Problem]
     flags: list[Flag]
     versions: list[NewVersion]
+    yanks: list[NewYank]
 
     @property
     def headline(self) -> str:

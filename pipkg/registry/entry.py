@@ -131,7 +131,11 @@ def check_entry(package_id: str, text: str) -> list[str]:
         entry = parse_entry(text)
     except PipkgError as error:
         return [*problems, error.message]
-    return [*problems, *fields.check_fields(package_id, entry), *_check_format(text, entry)]
+    return [
+        *problems,
+        *fields.check_fields(package_id, entry),
+        *_check_format(package_id, text, entry),
+    ]
 
 
 def newest_first(versions: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -151,7 +155,7 @@ def version_rank(version: str) -> tuple[Any, ...]:
     return numbers, not labels, [(0, int(x)) if x.isdigit() else (1, x) for x in labels]
 
 
-def _check_format(text: str, entry: dict[str, Any]) -> Iterable[str]:
+def _check_format(package_id: str, text: str, entry: dict[str, Any]) -> Iterable[str]:
     if text.startswith("\ufeff"):
         yield "the file starts with a byte order mark (BOM); save it as plain UTF-8"
     try:
@@ -164,7 +168,10 @@ def _check_format(text: str, entry: dict[str, Any]) -> Iterable[str]:
         return
     pairs = enumerate(zip_longest(given.split("\n"), wanted.split("\n"), fillvalue=""), 1)
     line, (found, right) = next((number, pair) for number, pair in pairs if pair[0] != pair[1])
-    yield f"the file is not in the registry's format: line {line} {_format_fault(found, right)}"
+    yield (
+        f"the file is not in the registry's format: line {line} {_format_fault(found, right)}. "
+        f"Run `registry-ci format {entry_path(package_id)}`."
+    )
 
 
 def _format_fault(found: str, right: str) -> str:

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from pipkg.base.errors import NotFound, PipkgError, TooLarge, Unavailable
+from pipkg.base.formats import decode_reply
 from pipkg.base.http import Http
 from pipkg.base.text import byte_size, did_you_mean, without_credentials
 
@@ -18,17 +19,25 @@ ID_PATTERN = f"{OWNER_PATTERN}/{NAME_PATTERN}"
 VERSION_PATTERN = r"[0-9A-Za-z][0-9A-Za-z.+-]{0,63}"
 MAX_INDEX_BYTES = 32 * 1024**2
 MAX_INDEX_ITEMS = 200_000
-_ESCAPES = rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
+# Of the tools, and of the commands, that one version lists.
+MAX_NAMES = 50
+MAX_NAME_LENGTH = 64
 _CHECK_SETTING = "Check that PIPKG_REGISTRY names a registry's index.json."
 
 
-class VersionFacts(Struct, frozen=True, gc=False, omit_defaults=True):
-    """What the registry's build found in a version's source."""
+class VersionFacts(Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
+    """What the registry's build found in a version's source.
+
+    To keep the index small, only a package's current version lists `tools` and `commands`.
+    """
 
     digest: str | None = None
     compatibility: str | None = None
     capabilities: list[str] = []
     kinds: list[str] = []
+    partly_scanned: bool = False
+    tools: list[str] | None = None
+    commands: list[str] | None = None
 
 
 class ListedVersion(Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
@@ -63,6 +72,19 @@ class Listing(Struct, frozen=True, omit_defaults=True):
         live = [version for version in self.versions if version.yank_reason is None]
         return [v for v in live if "-" not in v.version.partition("+")[0]] or live
 
+    @property
+    def current(self) -> ListedVersion | None:
+        """What an install picks, or the newest version if all are yanked."""
+        return next(iter(self.candidates() or self.versions), None)
+
+    @property
+    def terms(self) -> list[str]:
+        """What a search counts as keywords: those, and the names of its tools and commands."""
+        facts = current.pipkg if (current := self.current) else None
+        if facts is None:
+            return self.keywords
+        return [*self.keywords, *(facts.tools or ()), *(f"/{c}" for c in facts.commands or ())]
+
 
 class RegistryFacts(Struct, frozen=True, omit_defaults=True):
     """What a registry says of itself."""
@@ -85,15 +107,6 @@ class _Named(Struct):
     id: str
 
 
-def _decode(data: bytes) -> _Document:
-    try:
-        return msgspec.json.decode(data, type=_Document)
-    except msgspec.DecodeError:
-        # JavaScript can write half a character, for which msgspec refuses the whole document.
-        whole = re.sub(_ESCAPES, lambda escape: escape[1] or rb"\ufffd", data)
-        return msgspec.json.decode(whole, type=_Document)
-
-
 class Index:
     def __init__(self, data: bytes, location: str) -> None:
         self.location = location
@@ -101,7 +114,7 @@ class Index:
         if data.count(b",") > 20 * MAX_INDEX_ITEMS:
             raise TooLarge(f"{location} has too many items", _CHECK_SETTING)
         try:
-            document = _decode(data.removeprefix(b"\xef\xbb\xbf"))
+            document = decode_reply(data, _Document)
         except (ValueError, RecursionError) as error:
             raise Unavailable(
                 f"{location} is not a registry index: {error}", _CHECK_SETTING
@@ -155,10 +168,10 @@ def public_address(location: str) -> str | None:
     return without_credentials(location).partition("?")[0]
 
 
-def load_index(location: str, http: Http, max_age: float = 0) -> Index:
+def load_index(location: str, http: Http) -> Index:
     if address := public_address(location):
         try:
-            return http.document(location, MAX_INDEX_BYTES, lambda d: Index(d, address), max_age)
+            return http.document(location, MAX_INDEX_BYTES, lambda d: Index(d, address))
         except NotFound as error:
             raise Unavailable(error.message, _CHECK_SETTING) from None
     if location.startswith("file://"):

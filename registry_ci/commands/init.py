@@ -7,6 +7,7 @@ from pipkg.base.text import plural, some
 from pipkg.cli.console import console
 from pipkg.cli.options import Args, Parser
 from pipkg.registry.index import RegistryFacts
+from registry_ci.checkout import SETTINGS_FILE
 from registry_ci.pinning import chosen_source, installed_source
 from registry_ci.scaffold import (
     CODE_OWNERS,
@@ -25,6 +26,11 @@ registry-ci init . --private --pipkg git+https://HOST/PATH@FULL_COMMIT
 """
 _LOGIN = "[A-Za-z0-9][A-Za-z0-9_-]*"
 _NAME = "[A-Za-z0-9._-]+"
+_OPTIONS_BY_FILE = {
+    SETTINGS_FILE: ("repository", "url", "accepts", "private"),
+    CODE_OWNERS: ("maintainer",),
+    REQUIREMENTS: ("pipkg",),
+}
 
 
 def configure(parser: Parser) -> None:
@@ -49,7 +55,7 @@ def configure(parser: Parser) -> None:
         type=_shaped(r"https?://[\w.:-]+(/[\w.~%+-]+)*\.json", "a plain address of index.json"),
         help="the index's address, if not on GitHub Pages",
     )
-    add("--accepts", choices=("any", "piwin"), default="any", help="which packages it takes")
+    add("--accepts", choices=("any", "piwin"), help="which packages it takes; default: any")
     add("--private", action="store_true", help="publish to a branch, and not to GitHub Pages")
     add("--pipkg", metavar="SOURCE", help="the pinned address or wheel that workflows install")
     parser.shared()
@@ -58,7 +64,7 @@ def configure(parser: Parser) -> None:
 def run(args: Args) -> int:
     repository = args.repository or github_origin(args.folder)
     blueprint = Blueprint(
-        about=RegistryFacts(repository, args.accepts, args.private, args.url),
+        about=RegistryFacts(repository, args.accepts or "any", args.private, args.url),
         maintainers=[name.removeprefix("@") for name in args.maintainer],
         branch=current_branch(args.folder),
         pipkg=chosen_source(args.pipkg) if args.pipkg else installed_source(),
@@ -71,6 +77,9 @@ def run(args: Args) -> int:
             f"kept what was already there: {some(done.kept, 10)}",
             "To have a file written afresh, delete it and run this again.",
         )
+    for path, options in _OPTIONS_BY_FILE.items():
+        if path in done.kept and (given := [f"--{name}" for name in options if vars(args)[name]]):
+            console.warn(f"ignored {some(given)}, as {path} was kept", "Edit that file instead.")
     if done.written:
         console.say("Next:")
         for number, step in enumerate(_next_steps(blueprint, done), 1):
@@ -82,6 +91,11 @@ def _next_steps(blueprint: Blueprint, done: Scaffolded) -> Iterator[str]:
     about, branch = blueprint.about, blueprint.branch
     if not blueprint.pipkg and REQUIREMENTS in done.written:
         yield f"In {REQUIREMENTS}, fill in where the workflows get pipkg. They fail until then."
+    if not about.repository and SETTINGS_FILE in done.written:
+        yield (
+            f"In {SETTINGS_FILE}, set `repository`: `pipkg publish` sends pull requests there. "
+            "Fill in OWNER and REPO in the address in README.md and CONTRIBUTING.md too."
+        )
     if not blueprint.maintainers and CODE_OWNERS in done.written:
         yield f"In {CODE_OWNERS}, name who reviews pull requests."
     home = f"github.com/{about.repository}" if about.repository else "a repository on GitHub"
@@ -90,7 +104,8 @@ def _next_steps(blueprint: Blueprint, done: Scaffolded) -> Iterator[str]:
         yield "Add the Actions secret SOURCE_TOKEN: a token that can only read the sources."
     else:
         yield f"Push the folder to branch {branch} of {home}."
-        yield 'In Settings > Pages, choose the source "GitHub Actions", and run `publish` again.'
+        yield 'In Settings > Pages, choose the source "GitHub Actions".'
+        yield 'In the Actions tab, run the workflow "publish" again.'
     yield f"Protect {branch}: require the check `validate` and a code owner's review."
 
 

@@ -9,7 +9,7 @@ from pipkg.registry.entry import entry_path
 from pipkg.sources.git import GitClient
 from registry_ci.checkout import Checkout
 from registry_ci.validation import Proposal, validate
-from registry_ci.verdict import NO_SECURITY_REVIEW, Verdict
+from registry_ci.verdict import NO_SECURITY_REVIEW, YANKS_ARE_PERMANENT, Verdict
 
 SHAPE = Verdict
 EXAMPLES = """
@@ -52,6 +52,10 @@ def _show(verdict: Verdict) -> None:
         lines[entry_path(new.id)].append(
             [("new      ", "green"), new.version, f"  {new.description}"]
         )
+    for yank in verdict.yanks:
+        lines[entry_path(yank.id)].append(
+            [("yank     ", "yellow"), yank.version, f"  {yank.reason}"]
+        )
     for problem in verdict.problems:
         lines[problem.path].append([("problem  ", "red"), problem.message])
     for flag in verdict.flags:
@@ -61,5 +65,7 @@ def _show(verdict: Verdict) -> None:
         for spans in lines[path]:
             console.out("  ", *spans, indent=11)
     console.out((verdict.headline, "green" if verdict.ok else "red"), indent=2)
+    if verdict.ok and verdict.yanks:
+        console.note(YANKS_ARE_PERMANENT)
     if verdict.ok and verdict.versions:
         console.note(NO_SECURITY_REVIEW)

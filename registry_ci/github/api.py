@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 import msgspec
-from github import Auth, Github, GithubException, RateLimitExceededException
+from github import GithubException, RateLimitExceededException
 from msgspec import Struct
 from urllib3 import Retry
 
+from pipkg.author.publish.api import NO_ANSWER, connect
 from pipkg.base.errors import Unavailable
 
 T = TypeVar("T")
@@ -75,13 +76,7 @@ class Refused(Unavailable):
 class PullRequestApi:
     def __init__(self, address: str, token: str, repository: str, number: int) -> None:
         self._repository, self._number = f"/repos/{repository}", number
-        self._requester = Github(
-            auth=Auth.Token(token),
-            base_url=address.rstrip("/"),
-            retry=_RETRY,
-            seconds_between_requests=None,
-            seconds_between_writes=None,
-        ).requester
+        self._requester = connect(address, token, _RETRY)
 
     def pull(self) -> Pull:
         return self._call("GET", f"{self._repository}/pulls/{self._number}", Pull)
@@ -152,6 +147,6 @@ class PullRequestApi:
             raise Refused(
                 f"GitHub answered {call} with {error.status}", hint, error.status
             ) from None
-        except (OSError, ValueError):
+        except NO_ANSWER:
             # The library's own words could quote a header, and with it the token.
             raise Unavailable(f"GitHub gave no usable answer to {call}", again) from None

@@ -84,7 +84,7 @@ class Job:
             raise Superseded("the pull request has a newer commit", "See that commit's run.")
         if now.changed_files > MAX_LISTED_FILES:
             message = f"GitHub lists at most {MAX_LISTED_FILES:,} changed files; split this up"
-            return Verdict(False, [], [Problem(ENTRY_FOLDER, message)], [], [])
+            return Verdict(False, [], [Problem(ENTRY_FOLDER, message)], [], [], [])
         if len(files) != now.changed_files:
             message = f"GitHub listed {len(files):,} of the {now.changed_files:,} changed files"
             raise Unavailable(message, "Run the job again.")

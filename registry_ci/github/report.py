@@ -1,15 +1,25 @@
-"""A verdict as Markdown and as annotations. Outside text only ever appears as code or as data."""
+"""A verdict as Markdown and as annotations. Outside text is never markup, a link or a mention."""
 
+import re
 from collections.abc import Iterator
 
 from pipkg.base.errors import PipkgError
 from pipkg.base.text import plural, printable, some
-from registry_ci.verdict import NO_SECURITY_REVIEW, NewVersion, Verdict
+from registry_ci.verdict import (
+    NO_SECURITY_REVIEW,
+    YANKS_ARE_PERMANENT,
+    NewVersion,
+    NewYank,
+    Verdict,
+)
 
 MARKER = "<!-- registry-ci -->"
 MAX_MESSAGE_LENGTH = 600
-# Three lists of this many bytes fit in a comment, which holds 65,536 characters.
-_MAX_LIST_BYTES = 18_000
+# Four lists of this many bytes fit in a comment, which holds 65,536 characters.
+_MAX_LIST_BYTES = 14_000
+_WORD = re.compile(r"""(?:`[^`]*`|"(?:\\.|[^"\\])*"|\S)+""")
+# GitHub makes a link of seven hexadecimal digits that start a commit's hash.
+_PLAIN_WORD = re.compile(r"(?![0-9A-Fa-f]{7})(?:[A-Za-z]+(?:['-][A-Za-z]+)*|[0-9][0-9.,]*)|")
 
 
 def markdown(verdict: Verdict, commit: str) -> str:
@@ -23,23 +33,25 @@ def markdown(verdict: Verdict, commit: str) -> str:
     parts = [
         f"### {title}",
         f"Checked {checked} at {commit[:12]}.",
-        _list("Problems", [f"{_code(p.path)}: {_code(p.message)}" for p in verdict.problems]),
+        _list("Problems", [f"{_code(p.path)}: {_prose(p.message)}" for p in verdict.problems]),
         _list(
             "For the reviewer",
             [
-                f"**{flag.kind}** {_code(flag.path)}: {_code(flag.message)}"
+                f"**{flag.kind}** {_code(flag.path)}: {_prose(flag.message)}"
                 for flag in verdict.flags
             ],
         ),
         _list("New versions", list(map(_version, verdict.versions))),
-        NO_SECURITY_REVIEW,
+        _list("Yanks", list(map(_yank, verdict.yanks))),
+        YANKS_ARE_PERMANENT if verdict.yanks else "",
+        NO_SECURITY_REVIEW if verdict.versions or not verdict.yanks else "",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def undecided(error: PipkgError, commit: str) -> str:
     return (
-        f"### ⏸️ Could not check {commit[:12]}\n\n{_code(error.message)}\n\n"
+        f"### ⏸️ Could not check {commit[:12]}\n\n{_prose(error.message)}\n\n"
         "This says nothing about the change. Push again, or ask a maintainer to re-run the job.\n"
     )
 
@@ -71,7 +83,24 @@ def _line(text: str) -> str:
 
 def _code(text: str) -> str:
     """In a code span nothing is markup, a link or a mention. No backtick is left to end it."""
-    return "`" + _line(text).replace("`", "'") + "`"
+    return "`" + (_line(text).replace("`", "'") or " ") + "`"
+
+
+def _prose(text: str) -> str:
+    """Ordinary words stay as they are. What is quoted, or could mean anything, becomes code."""
+    return " ".join(map(_inert, _WORD.findall(_line(text))))
+
+
+def _inert(word: str) -> str:
+    rest = word.lstrip("(")
+    core = rest.rstrip(").,;:")
+    if _PLAIN_WORD.fullmatch(core):
+        return word
+    return word.removesuffix(rest) + _code(core.strip("`") or core) + rest.removeprefix(core)
+
+
+def _yank(yank: NewYank) -> str:
+    return f"{_code(f'{yank.id}@{yank.version}')}, with the reason {_code(yank.reason)}"
 
 
 def _version(new: NewVersion) -> str:

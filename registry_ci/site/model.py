@@ -24,7 +24,7 @@ from pipkg.registry.index import (
 )
 from pipkg.sources.model import timestamp
 from registry_ci.site.text import language, line, web_address
-from registry_ci.site.wording import CAPABILITIES, COMPATIBILITY, KINDS, Term
+from registry_ci.site.wording import CAPABILITIES, COMPATIBILITY, KINDS
 
 _TINTS = 8
 _ID = re.compile(ID_PATTERN)
@@ -53,10 +53,13 @@ class Version(Struct, frozen=True):
     digest: str | None
     kinds: tuple[str, ...]
     compatibility: str | None
-    capabilities: list[Term]
+    capabilities: list[str]
     # Capabilities that the version before it lacked.
-    gained: list[Term]
+    gained: list[str]
     scanned: bool
+    partly_scanned: bool
+    tools: list[str]
+    commands: list[str]
     nothing_for_pi: bool
 
     @property
@@ -70,7 +73,7 @@ class Card(Struct, frozen=True, array_like=True):
     id: str
     name: str
     description: str
-    keywords: list[str]
+    terms: list[str]
     version: str
     kinds: tuple[str, ...]
     compatibility: str | None
@@ -84,6 +87,7 @@ class Package(Struct, frozen=True):
     # What `pipkg install` picks, or the newest version if all are yanked.
     current: Version
     versions: list[Version]
+    keywords: list[str]
     owners: list[str]
     license: str
     repository: str | None
@@ -129,13 +133,14 @@ def _package(item: _Item) -> Package:
         _version(listed, before, repository, item.subdir)
         for listed, before in zip_longest(item.versions, item.versions[1:])
     ]
-    current = versions[item.versions.index((item.candidates() or item.versions)[0])]
+    assert item.current
+    current = versions[item.versions.index(item.current)]
     name, description = line(item.name) or item.id, line(item.description)
     card = Card(
         id=item.id,
         name=name,
         description=description,
-        keywords=[line(keyword) for keyword in item.keywords],
+        terms=list(map(line, item.terms)),
         version=current.number,
         kinds=current.kinds,
         compatibility=current.compatibility,
@@ -147,6 +152,7 @@ def _package(item: _Item) -> Package:
         card=card,
         current=current,
         versions=versions,
+        keywords=list(map(line, item.keywords)),
         owners=[line(owner) for owner in dict.fromkeys(item.owners)],
         license=line(item.license),
         repository=repository,
@@ -163,7 +169,7 @@ def _version(
     earlier = _scanned(before) if before else None
     kinds = tuple(kind for kind in KINDS if facts and kind in facts.kinds)
     nothing_for_pi = bool(facts) and not any(kind in RESOURCE_KINDS for kind in kinds)
-    found = [name for name in CAPABILITIES if facts and name in facts.capabilities]
+    found: list[str] = [name for name in CAPABILITIES if facts and name in facts.capabilities]
     known_before = earlier.capabilities if earlier else found
     # Compatibility is a verdict on what Pi loads.
     rated = facts and not nothing_for_pi and facts.compatibility in COMPATIBILITY
@@ -179,9 +185,12 @@ def _version(
         digest=facts.digest if facts else None,
         kinds=kinds,
         compatibility=facts.compatibility if facts and rated else None,
-        capabilities=[CAPABILITIES[name] for name in found],
-        gained=[CAPABILITIES[name] for name in found if name not in known_before],
+        capabilities=found,
+        gained=[name for name in found if name not in known_before],
         scanned=bool(facts),
+        partly_scanned=bool(facts and facts.partly_scanned),
+        tools=list(map(line, facts.tools or ())) if facts else [],
+        commands=list(map(line, facts.commands or ())) if facts else [],
         nothing_for_pi=nothing_for_pi,
     )
 

@@ -15,6 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pipkg.base.files import walk
 from pipkg.base.text import plural
+from pipkg.registry.index import MAX_NAMES
 from registry_ci.site import wording
 from registry_ci.site.model import Card, Package, Registry, read_packages, read_registry
 from registry_ci.site.text import language
@@ -66,6 +67,7 @@ def _templates(registry: Registry, assets: dict[str, bytes]) -> Environment:
     templates.globals = {
         "registry": registry,
         "words": wording,
+        "max_names": MAX_NAMES,
         # The digest keeps a browser from pairing a new page with files that it cached earlier.
         "assets": {
             name: f"assets/{name}?v={hashlib.sha256(content).hexdigest()[:10]}"

@@ -11,6 +11,7 @@ class Term(NamedTuple):
 
 
 BACKEND = "backend"
+PIWIN = "piwin, a host for Pi that has no terminal"
 
 KINDS = {
     "extensions": "Extension",
@@ -23,18 +24,18 @@ KINDS = {
 COMPATIBILITY: dict[Compatibility, Term] = {
     "compatible": Term(
         "Works anywhere",
-        "Nothing found needs a terminal, so it suits both Pi and hosts such as piwin.",
+        "Nothing found needs a terminal, so it suits both Pi and piwin.",
     ),
     "degraded": Term(
         "Best in a terminal",
-        "Some of its features need Pi's terminal, and are missing in hosts such as piwin.",
+        "Some of its features need Pi's terminal, and are missing in piwin.",
     ),
     "incompatible": Term(
         "Terminal only",
-        "It needs Pi's terminal, and is of no use in hosts such as piwin.",
+        "It needs Pi's terminal, and is of no use in piwin.",
     ),
     "unverified": Term(
-        "Unverified",
+        "May need a terminal",
         "The scan could not read all of its code, so it may need a terminal.",
     ),
 }

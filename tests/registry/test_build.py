@@ -8,7 +8,7 @@ import pytest
 from pipkg.registry.entry import PublishedIndex, check_entry, format_entry
 from pipkg.registry.index import ID_PATTERN
 from tests.registry.helpers import COMMIT, backend, entry, files_of, yanked
-from tests.support.builders import package, remove_tree, write_files
+from tests.support.builders import extension, package, remove_tree, write_files
 
 
 def build(box, entries, *options, files=None, out="out", code=0):
@@ -84,12 +84,12 @@ def test_install_verifies_the_digest_that_the_build_recorded(box, git):
         "accepts": "any",
     }
     box.env["PIPKG_REGISTRY"] = str(index)
-    box.pipkg("install", "--registry", "alice/demo")
+    box.pipkg("install", "registry:alice/demo")
     assert box.pipkg("list", "--json").json[0]["digest"] == facts["digest"]
     assert box.pi().commands["demo"] == "1.10.0"
 
     index.write_text(index.read_text().replace(new, old))
-    refused = box.other_machine().pipkg("install", "--registry", "alice/demo", code=1)
+    refused = box.other_machine().pipkg("install", "registry:alice/demo", code=1)
     assert "not the ones that were recorded" in refused.err
 
 
@@ -171,3 +171,20 @@ def test_the_index_never_holds_a_credential(box):
 
 def test_it_will_not_write_among_the_entries(box):
     build(box, {"a/a": entry()}, "--skip-fetch", out="project/extensions/site", code=2)
+
+
+def test_only_the_current_version_lists_names_and_any_says_if_it_was_partly_scanned(box, git):
+    def facts():
+        versions = read_as_piwin(box)["alice/demo"]["versions"]
+        keys = ("tools", "commands", "partlyScanned")
+        return [[version["pipkg"].get(key) for key in keys] for version in versions]
+
+    repository = git.repository("alice/demo")
+    codes = extension(["old"], body="import(process.argv[2]);"), extension(["new"], ["look"])
+    old, new = (repository.commit(package("demo", files={"index.ts": code})) for code in codes)
+    item = entry(versions={"2.0.0": new, "1.0.0": old})
+    build(box, {"alice/demo": item})
+    assert facts() == [[["look"], ["new"], None], [None, None, True]]
+    remove_tree(box.pipkg_home)
+    build(box, {"alice/demo": yanked(item, "2.0.0")})
+    assert facts() == [[None, None, None], [[], ["old"], True]]

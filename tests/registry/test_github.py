@@ -1,11 +1,14 @@
+import random
 import re
 
 import pytest
 
-from registry_ci.github.report import MARKER
+from registry_ci.github.report import MARKER, markdown
+from registry_ci.verdict import NewYank, Problem, Verdict
 from tests.registry.helpers import entry, files_of, yanked
 from tests.support.builders import package
 from tests.support.github import BOT
+from tests.support.server import Reply
 
 REGISTRY = "acme/registry"
 DEMO = "extensions/alice/demo.json"
@@ -150,3 +153,49 @@ def test_a_change_is_never_judged_against_itself(github, decide):
 
 def test_outside_a_workflow_it_points_to_validate(box):
     assert "registry-ci validate" in box.run("registry-ci", "github", code=2).err
+
+
+def test_a_problem_reads_as_a_sentence_and_names_the_command_that_mends_it(github, decide):
+    pull = github.open_pull(
+        REGISTRY, "alice", {DEMO: "\n" + files_of({"alice/demo": entry()})[DEMO]}
+    )
+    decide(pull, "--skip-fetch", code=1)
+    assert (
+        f"- `{DEMO}`: the file is not in the registry's format: line 1 is blank. "
+        f"Run `registry-ci format {DEMO}`.\n"
+    ) in pull.comments[0].body
+
+
+def test_whatever_could_be_markup_a_link_or_a_mention_is_code():
+    pieces = [*"`\\\"'()[]<>*_~$|&#@:.,;!/ \n", "www", "GH-1", "deadbeef", "1", "smile", "é", " "]
+    chance = random.Random(1)
+    for _ in range(3000):
+        text = "".join(chance.choices(pieces, k=chance.randint(0, 12)))
+        verdict = Verdict(False, [], [Problem("a", text)], [], [], [NewYank("a/b", "1", text)])
+        for line in re.findall("^- (.*)", markdown(verdict, "0" * 40), re.MULTILINE):
+            assert "``" not in line
+            for word in re.sub("`[^`]+`", "code", line).split():
+                assert re.fullmatch(r"\(*([A-Za-z'-]*|[0-9.,]+)[).,;:]*", word), line
+                assert not re.fullmatch(r"\W*deadbeef\W*", word)
+
+
+def test_a_yank_is_shown_with_its_reason(github, decide):
+    files = files_of({"bob/old": yanked(entry("bob/old"), "1.0.0", "Ask @bob")})
+    pull = github.open_pull(REGISTRY, "bob", files)
+    decide(pull)
+    assert "- `bob/old@1.0.0`, with the reason `Ask @bob`" in pull.comments[0].body
+    assert "permanent" in pull.comments[0].body
+    github.merge(pull)
+    files = files_of({"bob/old": yanked(entry("bob/old", name="New"), "1.0.0", "Ask @bob")})
+    decide(later := github.open_pull(REGISTRY, "bob", files))
+    assert "permanent" not in later.comments[0].body
+
+
+def test_a_redirect_to_another_host_is_an_outage(github, server, decide):
+    pull = github.open_pull(REGISTRY, "alice", {"README.md": "Changed"})
+    job, path = github.actions(pull), f"/repos/{REGISTRY}/pulls/{pull.number}/files"
+    elsewhere = github.url.replace("127.0.0.1", "localhost") + path
+    server.reply(path, Reply(status=301, headers={"Location": elsewhere}))
+    job.env["GITHUB_API_URL"] = server.url
+    assert "no usable answer" in decide(pull, job=job, code=3).err
+    assert not github.requests

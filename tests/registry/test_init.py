@@ -122,3 +122,14 @@ def test_existing_files_are_kept(box):
     assert init(box, "--json").json["kept"] == ["README.md"]
     assert (box.project / "README.md").read_text() == "Mine"
     assert init(box, "--json").json["written"] == []
+
+
+def test_it_says_what_is_unset_and_which_options_came_too_late(box):
+    first = init(box).err
+    assert "In registry.toml, set `repository`" in first
+    assert 'run the workflow "publish" again' in first
+    again = init(box, "--repository", "acme/registry", "--maintainer", "alice").err
+    assert re.findall("ignored (.*)", again) == [
+        "--repository, as registry.toml was kept",
+        "--maintainer, as .github/CODEOWNERS was kept",
+    ]

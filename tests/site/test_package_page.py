@@ -11,7 +11,7 @@ from scripts import toolchain
 from tests.site.entries import entry, index, version
 from tests.support.builders import package
 
-INSTALL = "pipkg install --registry alice/tool"
+INSTALL = "pipkg install registry:alice/tool"
 
 
 @pytest.fixture
@@ -97,10 +97,12 @@ def test_versions_show_yanks_gains_and_sources(visit):
     page = visit(*versions, subdir="my tools/#1")
     rows = page.locator(".versions li")
     expect(rows.locator(".release")).to_have_text(["3.0.0 Yanked", "2.0.0 Current", "1.0.0"])
-    remarks = ["Reason: Breaks rebase", "New in this version: runs programs"]
+    remarks = ["Reason: Breaks rebase", "New capabilities: exec (runs programs)"]
     expect(rows.locator(".remark")).to_have_text(remarks)
     expect(rows.first.locator(".copy")).to_have_count(0)
-    expect(page.locator("#capabilities dt")).to_have_text(["Runs programs", "Reads files"])
+    expect(page.locator("#capabilities dt")).to_have_text(
+        ["exec Runs programs", "fs-read Reads files"]
+    )
     new, old = (each["commit"] for each in versions[1:])
     assert [link.get_attribute("href") for link in rows.nth(1).get_by_role("link").all()] == [
         f"https://github.com/alice/tool/compare/{old}...{new}",
@@ -114,6 +116,8 @@ def test_versions_show_yanks_gains_and_sources(visit):
         ({"capabilities": []}, "found no use"),
         ({}, "has not been scanned"),
         ({"compatibility": "unverified"}, "could not read all"),
+        ({"partlyScanned": True}, "Partly scanned"),
+        ({"partlyScanned": True, "capabilities": ["exec"]}, "Partly scanned"),
         ({"kinds": ["skills"]}, "may have it run scripts"),
         ({"digest": None, "kinds": []}, "has not been scanned"),
         ({"kinds": ["backend"]}, "may not have read all"),
@@ -163,7 +167,13 @@ def test_the_longest_text_fits_a_small_phone(site, new_page):
     id = f"{'a' * 39}/{'b' * 64}"
     longest = entry(
         id,
-        version("1" * 64, capabilities=["env"], digest="d" * 74, kinds=["extensions", "themes"]),
+        version(
+            "1" * 64,
+            tools=["W" * 64],
+            capabilities=["env"],
+            digest="d" * 74,
+            kinds=["extensions", "themes"],
+        ),
         version("2" * 64, yanked="r" * 300),
         name="W" * 80,
         description="長" * 250 + "m" * 250,
@@ -188,3 +198,19 @@ def test_dark_mode_follows_the_system(visit):
         page.emulate_media(color_scheme=scheme)
         paper, ink = brightness("html", "backgroundColor"), brightness("h1", "color")
         assert (paper - ink if scheme == "light" else ink - paper) > 500
+
+
+def test_tools_and_commands_are_shown_as_text_and_found_by_search(site, visit):
+    page = visit(version(tools=["web_fetch", "<i id=x>"], commands=["greet"]))
+    expect(page.locator("#adds code")).to_have_text(["web_fetch", "<i id=x>", "/greet"])
+    for query, count in (("web_fetch", 1), ("absent", 0), ("/greet", 1)):
+        page.goto(f"{site.root}?q={query}")
+        expect(page.locator("#summary")).to_have_text(f"{count} of 1 package")
+
+
+def test_compatibility_has_the_command_lines_words_and_piwin_is_introduced(site, visit):
+    page = visit(version(compatibility="degraded"))
+    for address in (page.url, site.root):
+        page.goto(address)
+        expect(page.locator(".tags .level")).to_have_text("piwin: degraded")
+        expect(page.locator(".hero")).to_contain_text("piwin, a host for Pi that has no terminal")

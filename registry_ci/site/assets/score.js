@@ -17,12 +17,12 @@ function pairsOf(word) {
   return characters.slice(1).map((second, position) => characters[position] + second);
 }
 
-function folded({ id, name, keywords, description }) {
+function folded({ id, name, terms, description }) {
   return {
     name: fold(name),
     slug: id.slice(id.indexOf("/") + 1),
-    keywords: fold(keywords.join("\n")),
-    everything: fold([id, name, description, ...keywords].join("\n")),
+    keywords: fold(terms.join("\n")),
+    everything: fold([id, name, description, ...terms].join("\n")),
   };
 }
 
@@ -36,10 +36,10 @@ function wordScore(card, { word, pairs }) {
   return keywords.includes(word) ? 2 : 1;
 }
 
-function score(card, terms) {
+function score(card, asked) {
   let total = 0;
-  for (const term of terms) {
-    const points = wordScore(card, term);
+  for (const each of asked) {
+    const points = wordScore(card, each);
     if (!points) return 0;
     total += points;
   }
@@ -49,7 +49,7 @@ function score(card, terms) {
 // The cards come sorted by id and the sort is stable, so ties stay in that order.
 function search(cards, words) {
   if (!words.length) return cards;
-  const terms = words.map((word) => ({ word, pairs: pairsOf(word) }));
-  for (const card of cards) card.score = score(card, terms);
+  const asked = words.map((word) => ({ word, pairs: pairsOf(word) }));
+  for (const card of cards) card.score = score(card, asked);
   return cards.filter((card) => card.score).sort((a, b) => b.score - a.score);
 }

@@ -15,8 +15,8 @@ let matches = [];
 // Called by cards.js, with the fields of model.Card.
 function showCards(rows) {
   cards = rows.map(
-    ([id, name, description, keywords, version, kinds, compatibility, language, initial, tint]) => ({
-      id, name, description, keywords, version, kinds, compatibility, language, initial, tint,
+    ([id, name, description, terms, version, kinds, compatibility, language, initial, tint]) => ({
+      id, name, description, terms, version, kinds, compatibility, language, initial, tint,
     }),
   );
   for (const card of cards) card.folded = folded(card);
