@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from pipkg.package.manifest import governing_manifests
-from pipkg.package.scan.outline import Import, Outline
+from pipkg.package.scan.budget import Budget
+from pipkg.package.scan.imports import Import
+from pipkg.package.scan.outline import Outline
 from pipkg.package.scan.resolution import Resolver, Target, is_code
-from pipkg.package.scan.source import Budget, Source
+from pipkg.package.scan.source import Source
 from pipkg.package.scan.syntax import Unreadable
 from pipkg.package.tree import Tree
 

@@ -23,7 +23,7 @@ def test_pis_examples(box):
 
 def test_the_corpus(corpus, monkeypatch):
     # Accuracy should not depend on how fast this machine is.
-    monkeypatch.setattr("pipkg.package.scan.source.SCAN_SECONDS", 60)
+    monkeypatch.setattr("pipkg.package.scan.budget.SCAN_SECONDS", 60)
     mirror = os.environ["npm_config_registry"]  # noqa: SIM112
     score = accuracy.score(accuracy.corpus(corpus.values(), mirror))
     assert score.recall >= 0.95, score.missed

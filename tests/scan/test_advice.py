@@ -13,6 +13,28 @@ WRITE = 'fs.writeFileSync(params.path, "")'
 CODE = [
     ("factory-side-effect", "setInterval(f, 1)", HOOK % "setInterval(f, 1)"),
     ("factory-side-effect", 'spawn("a")', HOOK % 'spawn("a")'),
+    ("factory-side-effect", "const go = () => setTimeout(f, 1); go()", "request.setTimeout(1)"),
+    ("union-enum", 'T.Union([T.Literal("a")])', "T.Union([T.Literal(1)])"),
+    (
+        "unguarded-ui",
+        'const mode = 1, ask = (_, ctx) => ctx.ui.confirm(); pi.on("tool_call", ask)',
+        'const ask = (_, ctx) => ctx.mode === "tui" && ctx.ui.confirm(); pi.on("tool_call", ask)',
+    ),
+    (
+        "after-reload",
+        COMMAND % "if (a) { await ctx.reload() } f()",
+        COMMAND % "switch (a) { case 1: await ctx.reload(); break; default: f() }",
+    ),
+    (
+        "stale-context",
+        COMMAND % "ctx.fork(1, { withSession: (next) => report(ctx) })",
+        COMMAND % "ctx.fork(1, { withSession: (next) => report(next) })",
+    ),
+    (
+        "vague-guideline",
+        'pi.registerTool({ name: "look", promptGuidelines: ["Use this tool to look"] })',
+        'pi.registerTool({ name: "look", promptGuidelines: ["Use look; this tool is quick"] })',
+    ),
     ("union-enum", 'Type.Union([Type.Literal("a")])', "Type.Union([Type.String(), Type.Null()])"),
     ("unguarded-ui", HOOK % "ctx.ui.confirm()", HOOK % "if (ctx.hasUI) ctx.ui.confirm()"),
     ("after-reload", COMMAND % "await ctx.reload(); f()", COMMAND % "await ctx.reload(); return"),
@@ -45,6 +67,13 @@ def test_warnings_on_code(warnings, rule, wrong, right):
     assert warnings(factory(f"// pipkg-ignore {rule}\n{wrong}")) == []
     assert warnings(factory(f"{wrong} // pipkg-ignore other, {rule}")) == []
     assert warnings(factory(f"// pipkg-ignore {rule}\n\n{wrong}")) != []
+
+
+def test_a_custom_component_gets_one_fix(inspect, warnings):
+    code = factory(COMMAND % "await ctx.ui.custom(f)")
+    [call], [warning] = inspect(code).scan.terminal_calls, warnings(code)
+    assert warning.message.endswith(call.replacement)
+    assert warnings(factory(COMMAND % "try { await ctx.ui.custom(f) } catch { ask() }")) == []
 
 
 def tidy(files=None, **fields):

@@ -1,6 +1,7 @@
 """Skipping modules and parsing in parts change no result, and no input overwhelms the scan."""
 
 import random
+import re
 import subprocess
 import sys
 
@@ -10,7 +11,9 @@ from bench import workloads
 from bench.scan_accuracy import example_trees
 from pipkg.base.concurrency import each
 from pipkg.package.inspection import inspect_tree
-from pipkg.package.scan import modules, source, values
+from pipkg.package.scan import budget, modules, source, values, words
+from pipkg.package.scan.analysis import Analysis
+from pipkg.package.tree import File, Tree
 
 FACTORY = 'export default function (pi) { pi.registerCommand("a", {}) }\n'
 STATEMENTS = [
@@ -28,6 +31,13 @@ STATEMENTS = [
     'export function f(pi) { pi.on("a", f) }',
     'export function g(host) { host.exec("ls") }',
     "export const h = (c) => c.ui.setTitle('a')",
+    "export const i = `\nexport const j = ${process.env.J}`",
+    "/* a / b\nexport const k = process.env.K */",
+    "export const l = () => fetch(URL_L)",
+    'export const URL_L = "https://l.test"',
+    "export function fetch() {}",
+    "export const m = (async () => {}).constructor, n = import.meta.env.N",
+    'export const o = (bag) => bag.host.exec("ls", [])',
     *["export const plain = [1, 2].map((n) => n + 1)"] * 12,
 ]
 IMPORTS = [
@@ -48,7 +58,7 @@ def generated(seed):
 
     def module():
         imports = [chance.choice(IMPORTS).replace("#", str(n)) for n in chance.sample(range(12), 2)]
-        return ";\n".join([*imports, chance.choice(STATEMENTS)]) + ";\n"
+        return ";\n".join([*imports, *chance.sample(STATEMENTS, 3)]) + ";\n"
 
     return {f"m{n}.ts": module() for n in range(12)} | {"index.ts": module() + FACTORY}
 
@@ -61,15 +71,15 @@ def test_the_first_pass_loses_nothing(inspect, monkeypatch):
 
     skipping = reports(0)
     # Take every word for code and follow every real import, with no text search at all.
-    monkeypatch.setattr(source, "_may_be_code", lambda word, data: True)
-    monkeypatch.setattr(modules, "_plain_specifiers", lambda source: None)
+    monkeypatch.setattr(words, "_as_code", re.compile)
+    monkeypatch.setattr(words, "plain_specifiers", lambda data, found: None)
     assert skipping == reports(10**9)
 
 
 def test_modules_that_cannot_matter_are_not_parsed(inspect, monkeypatch):
     parsed, parts = [], source.Source.parts
     monkeypatch.setattr(
-        source.Source, "parts", lambda self: parsed.append(self.path) or parts(self)
+        source.Source, "parts", lambda self, to: parsed.append(self.path) or parts(self, to)
     )
     plain = "// We process what we require here.\n" + "export const a = 1;\n" * 200
     files = {f"m{n}.ts": f'import "./m{n + 1}";\n{plain}' for n in range(20)} | {"m20.ts": ""}
@@ -77,11 +87,20 @@ def test_modules_that_cannot_matter_are_not_parsed(inspect, monkeypatch):
     assert parsed == ["index.ts"]
 
 
+def test_a_module_is_parsed_only_as_far_as_it_matters():
+    head = 'import { rm } from "fs"\nexport const a = () => rm("/a")\n'
+    files = {"index.ts": 'import "./a";' + FACTORY, "a.ts": head + "export let b = 1\n" * 2000}
+    tree = Tree({path: File.of(text.encode()) for path, text in files.items()})
+    analysis = Analysis(tree, ["index.ts"], [])
+    assert [use.target for use in analysis.found.uses] == ["/a"]
+    assert analysis.modules.sources["a.ts"].parsed_bytes == len(head)
+
+
 def test_parsing_in_parts_changes_nothing(monkeypatch):
     trees = list(example_trees().values())
     whole = list(map(inspect_tree, trees))
     monkeypatch.setattr(source, "PART_BYTES", 700)
-    monkeypatch.setattr(source, "KEPT_BYTES", 1500)
+    monkeypatch.setattr(budget, "KEPT_NODES", 500)
     monkeypatch.setattr(values, "_SMALL_MODULE_BYTES", 10**9)
     assert each(inspect_tree, trees, workers=4) == whole
 
@@ -100,6 +119,7 @@ PATHOLOGICAL = {
     "unclosed": "[({" * 300_000,
     "ambiguous": "a<" * 400_000,
     "one statement": "x = [" + "1," * 2_000_000 + "]",
+    "imports": "".join(f'import "./m{n}";\n' for n in range(30_000)),
     "noise": random.Random(1).randbytes(500_000).decode("latin-1"),
 }
 
@@ -111,6 +131,12 @@ def test_a_pathological_module_is_a_gap(inspect, kind):
     )
     assert {gap.path for gap in report.scan.gaps} == {"a.ts"}
     assert report.scan.names("command") == ["a"]
+
+
+def test_a_module_that_hides_the_way_to_a_finding_is_a_gap(inspect):
+    between = PATHOLOGICAL["one statement"] + '\nimport "./b"'
+    report = inspect({"index.ts": 'import "./a";\n' + FACTORY, "a.ts": between, "b.ts": "eval(a)"})
+    assert [gap.path for gap in report.scan.gaps] == ["a.ts"]
 
 
 def test_damaged_code_never_crashes_the_scan(warnings):

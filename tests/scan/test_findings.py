@@ -78,6 +78,17 @@ def test_pi_and_names_are_followed_across_modules(inspect):
         ("", '(0, eval)("1")', "eval None"),
         ("", 'new Function("1")', "eval None"),
         ("", 'require("./addon.node")', "native ./addon.node"),
+        ("", "new Client({ fetch })", "network None"),
+        ("", 'class A { run = require("child_process") }', "exec None"),
+        ("", '(require as any)("fs").rmSync("/x")', "fs-write /x"),
+        ("", 'const r = typeof require ? require : null; r("fs").rmSync("/x")', "fs-write /x"),
+        ("", 'process.mainModule.require("fs").rmSync("/x")', "fs-write /x"),
+        ('import Module from "module"', 'Module._load("fs").rmSync("/x")', "fs-write /x"),
+        ("", "import.meta.env.KEY; import.meta.url", "env KEY"),
+        ("", "give(Object.getPrototypeOf(async () => {}).constructor)", "eval None"),
+        ("", "Function.apply(null, texts)", "eval None"),
+        ("", 'db.exec("select ?", [1]); error.constructor.name', ""),
+        ("", 'give(api); db.exec("drop table a"); pattern.exec(line)', ""),
         ("", '/a/.exec("b"); cache.fetch("c"); x instanceof Function; process.cwd()', ""),
         ("const fetch = () => 1", 'fetch("https://a.test"); // process.env.A', ""),
     ],
@@ -118,10 +129,41 @@ def test_an_unreadable_entry_is_unverified(inspect):
 
 @pytest.mark.parametrize(
     "code",
-    ["import(name)", 'import("absent")', "globalThis[a + b]()", "\\u0065val(a)", "let = = ;"],
+    [
+        "import(name)",
+        'import("absent")',
+        "globalThis[a + b]()",
+        "\\u0065val(a)",
+        "let = = ;",
+        "give(require)",
+        'require.call(null, "fs")',
+        "let load; load = createRequire(import.meta.url)",
+        "process.getBuiltinModule(name)",
+        "give({ process })",
+        "Reflect.get(globalThis, name)",
+    ],
 )
 def test_what_cannot_be_followed_is_a_gap(inspect, code):
     assert [gap.line for gap in inspect(factory(code)).scan.gaps] == [2]
+
+
+def test_harmless_uses_of_the_globals_are_no_gap(inspect):
+    code = 'f.bind(process); require.resolve("a"); Reflect.get(globalThis, Symbol.for("a"))'
+    assert inspect(factory(code)).scan.gaps == []
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        factory("run({ host: api })", 'import { run } from "./a"'),
+        factory("state.host = api", 'import { state } from "./a"'),
+        'import { run } from "./a"; export default wrap((host) => run({ host }))',
+    ],
+)
+def test_pi_is_recognised_where_no_trace_reaches(inspect, entry):
+    other = 'export const run = (it) => { it.host.exec("rm", []); it.host.on("turn_end", f) }'
+    scan = inspect({"index.ts": entry, "a.ts": other}).scan
+    assert ([use.target for use in scan.uses], scan.names("hook")) == (["rm"], ["turn_end"])
 
 
 def test_a_byte_order_mark_and_crlf_change_nothing(inspect):

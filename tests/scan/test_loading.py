@@ -47,6 +47,7 @@ LOADS = [
     {"index.ts": 'export default () => { if (1) return; require("absent") }'},
     {"index.ts": "const f = () => {}; export { f as default }"},
     {"index.ts": 'export { default } from "./a"', "a.ts": FACTORY},
+    {"index.ts": "export\ndefault\nasync function () {}"},
     {"index.ts": "export = () => {}"},
     {"index.js": "module.exports = () => {}"},
 ]

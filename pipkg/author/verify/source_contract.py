@@ -8,7 +8,8 @@ from pipkg.author.verify.evidence import Level
 from pipkg.author.verify.stage import Stage
 from pipkg.base.errors import PipkgError
 from pipkg.package.host_modules import PI_PACKAGES, package_of
-from pipkg.package.scan.outline import Import, Outline
+from pipkg.package.scan.imports import Import
+from pipkg.package.scan.outline import Outline
 from pipkg.package.scan.syntax import Unreadable
 
 _INTERNAL = re.compile(rb"(?:@earendil-works|@mariozechner)/pi-[\w-]+/(?:dist|src)/[^\"'`\n]*")

@@ -75,9 +75,7 @@ def _is_licence(text: str) -> bool:
 def _pi_imports(modules: Modules) -> dict[str, tuple[str, int]]:
     """Each of Pi's packages that the code imports, even for types, and one place that does."""
     found: dict[str, tuple[str, int]] = {}
-    markers = (b"@earendil-works/", b"@mariozechner/", b"typebox")
-    holders = {p for p, source in modules.sources.items() if any(m in source.data for m in markers)}
-    for path in sorted(modules.reached(modules.entries, holders)):
+    for path in sorted(modules.matching(rb"@earendil-works/|@mariozechner/|typebox")):
         outline = modules.outline(path)
         for specifier, line in outline.mentioned:
             if package_of(specifier) in PI_PACKAGES:

@@ -1,8 +1,9 @@
 """Reads a package's code without running it.
 
-`modules` finds what is reachable and worth parsing, `tracing` follows Pi's objects and Node's
-modules to their uses, `values` works out the names that those are given, and `recorder` makes
-findings of them. `analysis` runs them in turn.
+`modules` finds what is reachable and, by its `words`, worth parsing. `source` parses that within a
+`budget`, and `outline` lists its names and `imports`. `tracing` follows Pi's objects and Node's
+modules from their `seeds` to their uses, `values` works out the names that those are given, and
+`recorder` makes findings of them. `analysis` runs them in turn.
 """
 
 import posixpath

@@ -14,11 +14,11 @@ from pipkg.package.findings import (
 from pipkg.package.host_modules import PI_PACKAGES, package_of
 from pipkg.package.manifest import Manifest
 from pipkg.package.scan import vocabulary as known
+from pipkg.package.scan.budget import SECONDS_PER_BYTE
+from pipkg.package.scan.imports import Import
 from pipkg.package.scan.modules import Modules, is_notable
-from pipkg.package.scan.outline import Import
 from pipkg.package.scan.recorder import Recorder
 from pipkg.package.scan.resolution import is_code
-from pipkg.package.scan.source import SECONDS_PER_BYTE
 from pipkg.package.scan.syntax import Unreadable
 from pipkg.package.scan.tracing import Tracer
 from pipkg.package.scan.values import Values
@@ -26,20 +26,23 @@ from pipkg.package.tree import Tree
 
 
 class Analysis:
-    def __init__(self, tree: Tree, extensions: list[str], manifests: list[Manifest]) -> None:
+    def __init__(
+        self, tree: Tree, extensions: list[str], manifests: list[Manifest], skim: bool = True
+    ) -> None:
         self.extensions = extensions
-        self.modules = modules = Modules(tree, list(filter(is_code, extensions)), manifests)
+        self.modules = modules = Modules(tree, list(filter(is_code, extensions)), manifests, skim)
         self.values = Values(modules)
         self.found = Recorder(self.values, Values(modules, nearby=True))
         self._unresolved: list[tuple[str, Import]] = []
         tracer = Tracer(modules, self.values, self.found.hear)
-        self._read: list[str] = []
         for path in modules.walk(modules.entries, modules.notable):
-            self._read.append(path)
             self._read_imports(path)
             tracer.trace(path)
             if path not in modules.failures and not modules.outline(path).gaps:
                 modules.budget.clock.extend(tree.files[path].size * SECONDS_PER_BYTE)
+        for word, form in known.STRAY_CALLS.items() if tracer.pi_has_strayed else ():
+            for path in modules.matching(form):
+                tracer.trace_strays(path, word)
 
     def scan(self, not_covered: list[str]) -> Scan:
         found, modules = self.found, self.modules
@@ -50,7 +53,7 @@ class Analysis:
             for path, line, kind, name in found.registrations
         ]
         gaps = found.gaps.union(
-            (gap for path in self._read for gap in modules.outline(path).gaps),
+            (gap for path in modules.walked for gap in modules.outline(path).gaps),
             (Gap(reason, path, None) for path, reason in modules.failures.items()),
             (Gap("is not a script", path, None) for path in self.extensions if not is_code(path)),
         )
@@ -108,6 +111,9 @@ class Analysis:
         if any(item.kind == "export" and "default" in item.names for item in outline.imports):
             return False
         try:
+            # The grammar takes an `export` at the end of a line for a name.
+            if any(code.type == "identifier" for code in outline.source.find("export")):
+                return False
             names = (code for word in ("module", "exports") for code in outline.source.find(word))
             return not any(outline.refers_to(name, None) for name in names)
         except Unreadable:
@@ -122,8 +128,7 @@ class Analysis:
             if not is_code(path) or path in self.modules.failures:
                 return "unverified"
             outline = self.modules.outline(path)
-            unfinished = outline.source.parsed_bytes < len(outline.source.data)
-            if unfinished or (outline.gaps and path not in informative):
+            if outline.is_cut_short or (outline.gaps and path not in informative):
                 return "unverified"
         if not found.terminal_calls:
             return "compatible"

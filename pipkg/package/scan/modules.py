@@ -1,7 +1,8 @@
 """The graph of a package's modules, parsed only where the answer depends on it.
 
 A text search gives each module a superset of its imports. Only modules that hold something of
-interest, and those that may lead to one, are then parsed to learn which imports are real.
+interest, and those that may lead to one, are then parsed to learn which imports are real, and
+only as far as the last mention of a name that matters.
 """
 
 import re
@@ -10,55 +11,62 @@ from collections.abc import Iterable, Iterator, Set
 from pipkg.package.host_modules import PI_ITSELF, package_of
 from pipkg.package.manifest import Manifest
 from pipkg.package.scan import vocabulary as known
-from pipkg.package.scan.outline import ESCAPED_LETTER, Import, Outline
+from pipkg.package.scan import words
+from pipkg.package.scan.budget import Budget
+from pipkg.package.scan.imports import Import
+from pipkg.package.scan.outline import Outline
 from pipkg.package.scan.resolution import Resolver, Target
-from pipkg.package.scan.source import PROSE, Budget, Source
+from pipkg.package.scan.source import PART_BYTES, Source
 from pipkg.package.scan.syntax import Unreadable
 from pipkg.package.tree import Tree
 
 # Up to this much code, parsing it all costs next to nothing, and shows every syntax error.
 PARSE_ALL_BYTES = 24 * 1024
 
-# Each matches wherever an import could be, and captures its specifier if that is written plainly.
-_QUOTED = rb"""["']([^"'\\\n]+)["']"""
-_FROM = re.compile(rb"from\s*(?:" + _QUOTED + rb"""|["'/\x80-\xff])""")
-_IMPORT = re.compile(
-    rb"import\s*(?:\(?" + _QUOTED + rb"""(?![ \t]*[^;)\s])(?!\s+[^\w\s])|["'/(\x80-\xff])"""
-)
-_REQUIRE = rb"require(?:\(" + _QUOTED + rb"\)|\b(?!" + PROSE + rb"))"
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"(){}"))
-
 
 class Modules:
-    def __init__(self, tree: Tree, entries: list[str], manifests: list[Manifest]) -> None:
+    def __init__(
+        self, tree: Tree, entries: list[str], manifests: list[Manifest], skim: bool
+    ) -> None:
         self.entries = entries
         self.resolve = Resolver(tree, manifests).resolve
         self.sources: dict[str, Source] = {}
         self.outlines: dict[str, Outline] = {}
         # Modules that were too hard to finish, with the reason.
         self.failures: dict[str, str] = {}
+        # Those that a walk has come through: a gap in one of them may hide the way to others.
+        self.walked: set[str] = set()
         self._tree = tree
         self.budget = Budget()
         self._importers: dict[str, list[str]] = {}
         self._kept: dict[Import, bool | None] = {}
+        # The modules of which the start may be parsed without the rest.
+        self._skimmable: set[str] = set()
         self.notable = self._survey()
         self.may_use_pi = self._leading_to_words(known.PI_METHODS)
         self._may_reload = self._leading_to_words({"reload"})
         self.notable.update(filter(self.seeds, self.sources))
-        if sum(len(source.data) for source in self.sources.values()) <= PARSE_ALL_BYTES:
+        is_small = sum(len(source.data) for source in self.sources.values()) <= PARSE_ALL_BYTES
+        if is_small:
             self.notable = set(self.sources)
+        if is_small or not skim:
+            self._skimmable.clear()
 
     def seeds(self, path: str) -> set[str]:
         """The words of a module at which tracing starts."""
-        words = self.sources[path].words
-        found = words & known.PLAIN_SEEDS
+        present = self.sources[path].words
+        found = present & known.PLAIN_SEEDS
         if path in self.may_use_pi:
-            found |= words & known.PI_SEEDS
-        return found | words & known.RELOAD_SEEDS if path in self._may_reload else found
+            found |= present & known.PI_SEEDS
+        return found | present & known.RELOAD_SEEDS if path in self._may_reload else found
 
     def outline(self, path: str) -> Outline:
         if path not in self.outlines:
-            self.outlines[path] = Outline(self.source(path))
+            source = self.source(path)
+            through = None
+            if path in self._skimmable:
+                through = words.end_of_imports(source.data, source.words)
+            self.outlines[path] = Outline(source, through)
         return self.outlines[path]
 
     def target(self, item: Import, importer: str) -> Target:
@@ -89,6 +97,11 @@ class Modules:
     def importers(self, path: str) -> list[str]:
         return sorted(self.reached(self.entries, set(self._importers.get(path, ()))))
 
+    def matching(self, pattern: bytes) -> Iterator[str]:
+        """The modules that Pi can come to run whose text matches."""
+        search = re.compile(pattern).search
+        return self.walk(self.entries, {p for p, each in self.sources.items() if search(each.data)})
+
     def reached(self, starts: list[str], wanted: set[str], at_load: bool = False) -> set[str]:
         """Which of the wanted modules Pi can come to run from these, or must if `at_load`."""
         return set(self.walk(starts, wanted, at_load))
@@ -99,6 +112,7 @@ class Modules:
         queue = [path for path in starts if path in on_the_way]
         found, missing = set(queue), wanted.difference(queue)
         for path in queue:
+            self.walked.add(path)
             if path in wanted:
                 yield path
             for item in self.outline(path).imports if missing else ():
@@ -119,21 +133,24 @@ class Modules:
             self.sources[path] = Source(path, self._tree.read(path), self.budget)
         return self.sources[path]
 
-    def _leading_to_words(self, words: Set[str]) -> set[str]:
+    def _leading_to_words(self, wanted: Set[str]) -> set[str]:
         sources = self.sources.values()
-        return self.leading_to(each.path for each in sources if not each.words.isdisjoint(words))
+        return self.leading_to(each.path for each in sources if not each.words.isdisjoint(wanted))
 
     def _survey(self) -> set[str]:
         """Search every module that may be reachable, for those whose imports could be findings."""
         notable, queue = set(self.entries), list(self.entries)
         for path in queue:
             source = self.source(path)
-            specifiers: Iterable[str | None] | None = _plain_specifiers(source)
+            specifiers: Iterable[str | None] | None
+            specifiers = words.plain_specifiers(source.data, source.words)
             if specifiers is None:
                 specifiers = [item.specifier for item in self.outline(path).imports]
                 notable.add(path)
-            elif _looks_odd(source.data):
+            elif words.looks_odd(source.data):
                 notable.add(path)
+            elif path not in notable and len(source.data) <= PART_BYTES:
+                self._skimmable.add(path)
             for specifier in filter(None, specifiers):
                 kind, name = target = self.resolve(specifier, path)
                 if kind == "code":
@@ -161,24 +178,3 @@ def is_notable(target: Target) -> bool:
     if kind == "node":
         return module_value(target) is not None
     return kind == "missing" or (kind == "dependency" and package_of(name) in known.RAW_PACKAGES)
-
-
-def _plain_specifiers(source: Source) -> list[str] | None:
-    """Everything that the module may import, or None if it takes a parse to tell."""
-    found = _FROM.findall(source.data) + _IMPORT.findall(source.data)
-    if "require" in source.words or "__require" in source.words:
-        found += re.findall(_REQUIRE, source.data)
-    if b"" in found or "createRequire" in source.words:
-        return None
-    return [specifier.decode(errors="replace") for specifier in found]
-
-
-def _looks_odd(data: bytes) -> bool:
-    """Whether the text may be broken, or hide a name from the search for words."""
-    brackets = data.translate(None, _NOT_BRACKETS)
-    return (
-        brackets.count(b"(") != brackets.count(b")")
-        or brackets.count(b"{") != brackets.count(b"}")
-        or b"\0" in data
-        or (b"\\" in data and re.search(ESCAPED_LETTER, data) is not None)
-    )

@@ -4,45 +4,20 @@ import re
 from collections.abc import Iterator
 
 from pipkg.package.findings import Gap
+from pipkg.package.scan.budget import NAMES_PER_IMPORT
+from pipkg.package.scan.imports import Import, ImportCalls
 from pipkg.package.scan.scopes import declared_by, hoisted_from, is_in_type, local_binding
 from pipkg.package.scan.source import Source
-from pipkg.package.scan.syntax import CLASSES, FUNCTIONS, NAMES, Code, Unreadable
-from pipkg.package.scan.vocabulary import word_set
+from pipkg.package.scan.syntax import MEMBERS, NAMES, Code, Unreadable
+from pipkg.package.scan.words import ESCAPED_LETTER, last_mention
 
 Span = tuple[int, int]
 
-# An escape that spells a letter, as in `\u0065val`.
-ESCAPED_LETTER = rb"\\u(?:00|\{0*)[4-7][0-9a-fA-F]"
-_IMPORT_CALL = re.compile(rb"import\s*[(/]")
-_UNCONDITIONAL = word_set(
-    "expression_statement lexical_declaration variable_declaration variable_declarator "
-    "export_statement await_expression parenthesized_expression as_expression member_expression "
-    "non_null_expression satisfies_expression assignment_expression call_expression arguments "
-    "new_expression object pair array spread_element statement_block"
-)
-
-
-class Import:
-    """A static import or re-export, or a call of `import` or `require`.
-
-    `specifier` is None if it is computed. `names` maps each name that a static import binds, or
-    that a re-export passes on, to the one it has in the other module; `*` is the whole module.
-    """
-
-    __slots__ = ("kind", "line", "names", "runs_at", "span", "specifier")
-
-    def __init__(self, kind: str, specifier: str | None, code: Code) -> None:
-        self.kind = kind
-        self.specifier = specifier
-        self.line = code.line
-        self.span = code.start, code.end
-        self.names: dict[str, str] = {}
-        # "load", "factory" for the body of the default export, or "" if it may never run.
-        self.runs_at = "load"
-
 
 class Outline:
-    def __init__(self, source: Source) -> None:
+    """Given `through`, reads only that far at first, and on when asked about a later name."""
+
+    def __init__(self, source: Source, through: int | None = None) -> None:
         self.source = source
         self.bindings: dict[str, int] = {}
         self.imports: list[Import] = []
@@ -52,31 +27,61 @@ class Outline:
         # Each export's expression, or the name that declares it.
         self.exports: dict[str, Span] = {}
         self.gaps: list[Gap] = []
-        self._loaders = {"require", "__require"} & source.words
+        self.is_cut_short = False
+        self._calls = ImportCalls(self)
+        self._is_reading = False
+        self._asked: set[str] = set()
+        self.read_through(len(source.data) if through is None else through)
+
+    def read_through(self, position: int) -> None:
+        source = self.source
+        if self._is_done() or position < source.parsed_bytes:
+            return
+        self._is_reading = True
         try:
-            for statements in source.parts():
+            for statements in source.parts(position):
                 self._read_part(statements)
                 del statements
         except Unreadable as error:
             line = source.line_at(source.parsed_bytes) if source.parsed_bytes else None
             self.gaps.append(Gap(str(error), source.path, line))
+            self.is_cut_short = True
+        self._is_reading = False
+
+    def read_mentions(self, name: str) -> None:
+        source = self.source
+        if not self._is_done() and name not in self._asked:
+            self._asked.add(name)
+            if (position := last_mention(name, source.data, source.parsed_bytes)) is not None:
+                self.read_through(position)
+
+    def positions(self, name: str, within: Span | None = None) -> Iterator[int]:
+        self.read_mentions(name)
+        return self.source.positions(name, *within or ())
 
     def binding(self, name: Code) -> int | None:
         """None for a global."""
-        local = local_binding(name)
-        return local[0] if local else self.bindings.get(name.text)
+        if local := local_binding(name):
+            return local[0]
+        self.read_mentions(name.text)
+        return self.bindings.get(name.text)
 
     def mentions(self, name: Code, within: Span | None = None) -> tuple[int | None, Iterator[int]]:
         """The name's binding, and each position in its scope where its spelling occurs."""
         if local := local_binding(name):
             return local[0], self.source.positions(name.text, local[1].start, local[1].end)
-        return self.bindings.get(name.text), self.source.positions(name.text, *within or ())
+        positions = self.positions(name.text, within)
+        return self.bindings.get(name.text), positions
+
+    def references(self, name: Code, within: Span | None = None) -> Iterator[Code]:
+        binding, positions = self.mentions(name, within)
+        return (code for code in map(self.source.at, positions) if self.refers_to(code, binding))
 
     def refers_to(self, code: Code, binding: int | None) -> bool:
         return (
             code.type in NAMES
             and code.start != binding
-            and code.parent.type != "import_specifier"
+            and code.parent.type not in ("import_specifier", "import_clause", "namespace_import")
             and self.binding(code) == binding
             and not is_in_type(code)
         )
@@ -85,16 +90,37 @@ class Outline:
         """Whether TypeScript's transform keeps the import; None if a parse error leaves doubt."""
         if item.kind != "import" or not item.names or not self.source.is_typescript:
             return True
-        verdict = False if self.source.parsed_bytes == len(self.source.data) else None
+        verdict: bool | None = False
         for name in item.names:
+            self.read_mentions(name)
             for code in self.source.find(name):
                 if self.refers_to(code, self.bindings[name]):
                     if not any(above.node.has_error for above in code.ancestors()[:3]):
                         return True
                     verdict = None
-        return verdict
+        return None if self.is_cut_short else verdict
+
+    def commonjs_exports(self) -> list[tuple[str, Code | None]]:
+        """What is assigned to each name of `exports`, the last first. No name means all of it."""
+        found = []
+        for code in self.source.find("exports"):
+            if code.parent.text == "module.exports":
+                code = code.parent
+            target = code.parent if code.parent.type in MEMBERS else code
+            if target.is_assigned:
+                name = "" if target == code else target.key or "?"
+                found.append((name, target.parent.field("right")))
+        return found[::-1]
+
+    def _is_done(self) -> bool:
+        source = self.source
+        return self._is_reading or self.is_cut_short or source.parsed_bytes == len(source.data)
+
+    def _size(self) -> int:
+        return len(self.bindings) + NAMES_PER_IMPORT * len(self.imports)
 
     def _read_part(self, statements: list[Code]) -> None:
+        known = self._size()
         for statement in statements:
             if statement.node.has_error and not self.gaps:
                 self.gaps.append(
@@ -109,8 +135,9 @@ class Outline:
                     self.bindings[name.text] = name.start
         if statements:
             start, end = min(statements[0].start, statements[-1].start), statements[-1].end
-            self._read_calls(start, end)
+            self.imports += self._calls.between(start, end)
             self._read_escapes(start, end)
+        self.source.budget.count_names(self._size() - known)
 
     def _read_import(self, statement: Code) -> None:
         clause = statement.children[0]
@@ -121,26 +148,14 @@ class Outline:
         self.mentioned.append((item.specifier or "", item.line))
         if statement.has_token("type"):
             return
-        pending = clause.children if clause.type.endswith("_clause") else []
         erased = False
-        while pending:
-            code = pending.pop()
-            if code.type == "named_imports":
-                pending += code.children
+        for name, original in _bound_by(clause):
+            if not name:
+                erased = True
                 continue
-            if code.type == "import_specifier":
-                name, original = code.field("alias") or code.field("name"), code.key or ""
-                if code.has_token("type"):
-                    name, erased = None, True
-            elif code.type == "namespace_import":
-                name, original = next(iter(code.children), None), "*"
-            else:
-                name = code if code.type == "identifier" else None
-                original = "default" if clause.type == "import_clause" else "*"
-            if name:
-                text = name.text
-                item.names[text] = original
-                self.bindings[text], self.imported[text] = name.start, item
+            text = name.text
+            item.names[text] = original
+            self.bindings[text], self.imported[text] = name.start, item
         if item.names or not erased:
             self.imports.append(item)
 
@@ -178,83 +193,6 @@ class Outline:
                 item.names = {children[0].text.split()[-1]: "*"}
             self.imports.append(item)
 
-    def _read_calls(self, start: int, end: int) -> None:
-        source = self.source
-        callees = [source.at(m.start()) for m in _IMPORT_CALL.finditer(source.data, start, end)]
-        callees = [code.parent if not code.node.is_named else code for code in callees]
-        callees = [code for code in callees if code.type == "import" and not is_in_type(code)]
-        if "createRequire" in source.words:
-            callees += self._made_loaders(start, end)
-        names = sorted(self._loaders)
-        for name in names:
-            for code in source.find(name, start, end):
-                if code.type == "property_identifier" and code.parent.text == "module.require":
-                    callees.append(code.parent)
-                elif code.type == "identifier" and self._is_loader(code):
-                    callees.append(code)
-                    if alias := self._alias_of(code):
-                        names.append(alias)
-        for callee in callees:
-            call = callee.parent
-            if call.type == "call_expression" and call.callee == callee and call.arguments:
-                item = Import("call", call.arguments[0].unwrapped().literal, call)
-                item.runs_at = self._when(call, callee)
-                self.imports.append(item)
-
-    def _made_loaders(self, start: int, end: int) -> Iterator[Code]:
-        renamed = [n for n, item in self.imported.items() if item.names[n] == "createRequire"]
-        for name in {"createRequire", *renamed}:
-            for code in self.source.find(name, start, end):
-                call = code.parent.parent if code.type == "property_identifier" else code.parent
-                if call.type == "call_expression":
-                    self._alias_of(call)
-                    yield call
-
-    def _alias_of(self, loader: Code) -> str | None:
-        """Note a variable that now holds `require`, and give its name if that is new."""
-        holder = loader.parent
-        name = holder.field_text("name") if holder.field("value") == loader else ""
-        if holder.type != "variable_declarator" or not name or name in self._loaders:
-            return None
-        self._loaders.add(name)
-        return name
-
-    def _is_loader(self, name: Code) -> bool:
-        """Not so when it is a bundler's own `require`, or some other variable of that name."""
-        binding = self.binding(name)
-        if binding is None or name.text == "__require":
-            return True
-        origin = self.source.data[binding : binding + 200].partition(b";")[0]
-        return bool(re.match(rb"[\w$]+[^=,()]*=.*[rR]equire", origin, re.DOTALL))
-
-    def _when(self, call: Code, callee: Code) -> str:
-        if callee.type == "import":
-            if call.parent.type != "await_expression":
-                return ""
-        elif callee.text != "require" or (
-            # A `require` made for another folder resolves from there.
-            self.binding(callee) is not None
-            and b"createRequire(import.meta.url)" not in self.source.data
-        ):
-            return ""
-        for above in call.ancestors():
-            if above.type in FUNCTIONS:
-                is_factory = self.exports.get("default") == (above.start, above.end)
-                return "factory" if is_factory and not self._may_leave(above.start, call) else ""
-            if (
-                above.type not in _UNCONDITIONAL
-                or above.type in CLASSES
-                or "?." in _head(above, call)
-            ):
-                return ""
-        return "" if not self.exports and self._may_leave(0, call) else "load"
-
-    def _may_leave(self, start: int, call: Code) -> bool:
-        """Whether a `return` before the call could skip it."""
-        start = max(start, call.start - 20_000)
-        returns = self.source.find("return", start, call.start)
-        return any(code.function() == call.function() for code in returns)
-
     def _read_escapes(self, start: int, end: int) -> None:
         for match in re.finditer(ESCAPED_LETTER, self.source.data[start:end]):
             code = self.source.at(start + match.start())
@@ -262,10 +200,18 @@ class Outline:
                 self.gaps.append(Gap("spells a name with escapes", self.source.path, code.line))
 
 
-def _head(outer: Code, inner: Code) -> str:
-    """What stands before the arguments of a call that `inner` is passed to."""
-    callee = outer.callee
-    return outer.text[: inner.start - outer.start] if callee and not callee.contains(inner) else ""
+def _bound_by(clause: Code) -> Iterator[tuple[Code | None, str]]:
+    """Each name that an import binds, or None for a type, with the name that it is exported by."""
+    for code in clause.children if clause.type.endswith("_clause") else ():
+        if code.type == "identifier":
+            yield code, "default" if clause.type == "import_clause" else "*"
+        elif code.type == "namespace_import":
+            yield from ((name, "*") for name in code.children[:1])
+        elif code.type == "named_imports":
+            for each in code.children:
+                if each.type == "import_specifier" and (names := each.children):
+                    original = names[0].literal or names[0].text
+                    yield None if each.has_token("type") else names[-1], original
 
 
 def _error(code: Code) -> Code:

@@ -34,22 +34,39 @@ class Recorder:
                 arguments = [code]
             elif call.callee != code and call.callee_name == "call":
                 arguments = arguments[1:]
+            elif call.callee != code and call.callee_name == "apply":
+                arguments = []
         if kind := known.REGISTRATIONS.get(value):
             self.registrations.update((path, line, kind, n) for n in self._names(kind, arguments))
         if value == "setRawMode" and call:
             self.terminal_calls.add(TerminalCall(value, known.RAW_REPLACEMENT, path, line))
         elif value in known.REPLACEMENTS and self._needs_terminal(value, arguments):
             self.terminal_calls.add(TerminalCall(value, known.REPLACEMENTS[value], path, line))
-        elif value in _OPAQUE and code.type == "subscript_expression":
-            # Extensions share state under symbols of `globalThis`, which name nothing built in.
-            keys = self._values.of(code.field("index"))
-            if not all(key and key.text.startswith("Symbol") for key in keys):
-                self.gaps.add(Gap(f"uses a computed member of `{value}`", path, line))
+        elif reason := self._obscurity(value, code):
+            self.gaps.add(Gap(reason, path, line))
         if value.startswith("process.env."):
             self.uses.add(Use("env", "process.env", _shown(value[12:]), path, line))
         for capability in self._capabilities(value, arguments, called=bool(call)):
             for target in self._targets(value, capability, arguments):
                 self.uses.add(Use(capability, value.removeprefix("agent."), target, path, line))
+
+    def _obscurity(self, value: str, code: Code) -> str | None:
+        """Why it cannot be told what is done here with something that leads to capabilities."""
+        if value == "process.getBuiltinModule":
+            return "imports a computed module"
+        if value not in _OPAQUE:
+            return None
+        is_member = code.type == "subscript_expression"
+        beside = code.parent.children[1:2] if code.parent.type == "arguments" else []
+        if not is_member and code.role == "bind":
+            return None
+        # Extensions share state under symbols of `globalThis`, which name nothing built in.
+        keys = self._values.of(code.field("index") if is_member else next(iter(beside), None))
+        if all(key and key.text.startswith("Symbol") for key in keys):
+            return None
+        if is_member:
+            return f"uses a computed member of `{value}`"
+        return f"passes `{value}` on to where the scan cannot follow"
 
     def _names(self, kind: RegistrationKind, arguments: list[Code]) -> set[str | None]:
         if not arguments:

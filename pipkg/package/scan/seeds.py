@@ -1,5 +1,7 @@
 """Tells a word that starts a trace from one that only looks like it."""
 
+import re
+
 from pipkg.package.scan import vocabulary as known
 from pipkg.package.scan.outline import Outline
 from pipkg.package.scan.syntax import FUNCTIONS, MEMBERS, STRINGS, Code
@@ -18,11 +20,15 @@ def seed_at(word: Code, outline: Outline, values: Values) -> tuple[Code, str] | 
     if member and member.field("object") == word:
         member = None
     if text in known.GLOBALS or text in known.GLOBAL_OBJECTS:
-        return (word, text) if word.type == "identifier" and outline.refers_to(word, None) else None
+        return (word, text) if outline.refers_to(word, None) else None
+    if text == "meta":
+        return (holder.parent, "process.env") if _is_meta_env(holder) else None
+    if text == "constructor":
+        return (member, "Function.constructor") if member and _makes_functions(member) else None
     if text in known.TYPE_NAMES:
         return _annotated(holder, known.TYPE_NAMES[text])
     if text == "handler":
-        return _command_context(holder, values)
+        return _command_context(word if word.type.startswith("shorthand") else holder, values)
     if text in ("renderCall", "renderResult"):
         return (word, text) if _is_tool_member(word, holder) else None
     if text == "setRawMode":
@@ -45,6 +51,36 @@ def seed_at(word: Code, outline: Outline, values: Values) -> tuple[Code, str] | 
     return None
 
 
+def stray_call_at(word: Code, outline: Outline, values: Values) -> tuple[Code, str] | None:
+    """A call in the form of `pi.exec` or `pi.on`, on an object that nothing else accounts for."""
+    member = word.parent
+    if word.type != "property_identifier" or member.parent.callee != member:
+        return None
+    arguments = [argument.unwrapped() for argument in member.parent.arguments]
+    if word.text == "on":
+        fits = bool(re.match(known.STRAY_CALLS["on"], word.source.data[word.start : word.end + 80]))
+    elif len(arguments) > 1:
+        fits = arguments[1].type not in (*FUNCTIONS, *STRINGS, "object", "number")
+    else:
+        fits = any(re.fullmatch(r"[\w./-]+", each.literal or "") for each in arguments)
+    if fits and not _is_foreign(member.field("object"), outline, values):
+        return member, f"pi.{word.text}"
+    return None
+
+
+def _is_meta_env(meta: Code) -> bool:
+    """Pi's loader turns `import.meta.env` into `process.env`."""
+    return meta.type == "meta_property" and meta.parent.key == "env"
+
+
+def _makes_functions(member: Code) -> bool:
+    """The constructor of a function compiles text, as `Function` does."""
+    owner = (member.field("object") or member).unwrapped()
+    if owner.callee_name == "getPrototypeOf" and owner.arguments:
+        owner = owner.arguments[0].unwrapped()
+    return owner.type in FUNCTIONS or (owner.type in MEMBERS and owner.key == "constructor")
+
+
 def _annotated(holder: Code, value: str) -> tuple[Code, str] | None:
     """The parameter or variable whose type this is."""
     if holder.type in ("union_type", "nested_type_identifier"):
@@ -62,7 +98,7 @@ def _annotated(holder: Code, value: str) -> tuple[Code, str] | None:
 
 def _command_context(holder: Code, values: Values) -> tuple[Code, str] | None:
     """The second parameter of a command's handler."""
-    if holder.type not in ("pair", "method_definition"):
+    if holder.type not in ("pair", "method_definition", "shorthand_property_identifier"):
         return None
     for function in values.of(holder.field("value") or holder):
         if function and function.type in FUNCTIONS and len(function.parameters) == 2:
@@ -72,9 +108,7 @@ def _command_context(holder: Code, values: Values) -> tuple[Code, str] | None:
 
 def _is_tool_member(word: Code, holder: Code) -> bool:
     if holder.type == "member_expression":
-        return (
-            holder.parent.type == "assignment_expression" and holder.parent.field("left") == holder
-        )
+        return holder.is_assigned
     member = word if word.type == "shorthand_property_identifier" else holder
     return (
         member.key == word.text
@@ -108,7 +142,7 @@ def _is_own_object(code: Code) -> bool:
             )
             for member in code.children
         )
-    return code.type in (*STRINGS, "number") or (
+    return code.type in (*STRINGS, "number", "regex") or (
         code.type == "new_expression" and code.callee_name != "Proxy"
     )
 

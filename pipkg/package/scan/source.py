@@ -2,91 +2,28 @@
 
 from __future__ import annotations
 
-import re
-import time
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
+from pipkg.package.scan import words
+from pipkg.package.scan.budget import PARSE_SECONDS, Budget, Clock
 from pipkg.package.scan.syntax import Code, Unreadable
-from pipkg.package.scan.vocabulary import WORDS
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
-SCAN_SECONDS = 2.4
-# Each module that is read to its end earns more, so that only code that resists the scan runs out.
-SECONDS_PER_BYTE = 1e-6
-PARSE_SECONDS = 0.8
 # A syntax tree takes 30 times its source or more, so a large file is parsed in parts, cut between
-# top-level statements, and only the latest trees are kept.
+# top-level statements.
 PART_BYTES = 192 * 1024
-# A part grows to hold one long statement, for as long as it has no more punctuation than this.
-MAX_PUNCTUATION = 120_000
-KEPT_BYTES = 1024 * 1024
+PART_WEIGHT = 30_000
+# A part grows to hold one long statement, for as long as it weighs no more than this.
+MAX_WEIGHT = 90_000
 _READ_BYTES = 2048
 _OVERLAP = 64
-
-_NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$"
-_ONLY_NAMES = bytes(byte if byte in _NAME_BYTES else 32 for byte in range(256))
-_NOT_PUNCTUATION = _NAME_BYTES + b" \t\r\n"
-_WORDS = frozenset(word.encode() for word in WORDS)
-# What cannot follow a name in code: another word, unless that is an operator.
-PROSE = rb" (?!(?:in|of|instanceof|as|satisfies)\b)[A-Za-z]"
-_NOT_A_NAME = re.compile(rb"[\w$]|" + PROSE)
+_FILTER_BYTES = 64 * 1024
 _TEXT = ("comment", "string_fragment", "regex_pattern", "jsx_text", "hash_bang_line")
-
-
-class Clock:
-    """Counts this thread's processor time, so that a busy machine changes no result.
-
-    Asking for that time is a system call that gives up the processor, so it is asked for only
-    when the wall clock says that the limit could have been reached.
-    """
-
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._started: float | None = None
-        self._look_at = time.monotonic() + 0.02
-
-    def extend(self, seconds: float) -> None:
-        self._seconds += seconds
-
-    def has_run_out(self) -> bool:
-        if (now := time.monotonic()) < self._look_at:
-            return False
-        used = time.thread_time()
-        self._started = self._started or used
-        left = self._started + self._seconds - used
-        self._look_at = now + left
-        return left <= 0
-
-
-class Budget:
-    """The processor time and the syntax trees of one scan."""
-
-    def __init__(self) -> None:
-        self.clock = Clock(SCAN_SECONDS)
-        self._roots: dict[tuple[str, int], tuple[Node, int]] = {}
-        self._kept_bytes = 0
-
-    def tick(self) -> None:
-        if self.clock.has_run_out():
-            raise Unreadable("was not finished within the scan's time limit")
-
-    def recall(self, key: tuple[str, int]) -> Node | None:
-        if kept := self._roots.pop(key, None):
-            self._roots[key] = kept
-        return kept and kept[0]
-
-    def make_room(self, size: int) -> None:
-        while self._roots and self._kept_bytes + size > KEPT_BYTES:
-            self._kept_bytes -= self._roots.pop(next(iter(self._roots)))[1]
-
-    def keep(self, key: tuple[str, int], root: Node, size: int) -> None:
-        self._roots[key] = root, size
-        self._kept_bytes += size
 
 
 class Source:
@@ -98,22 +35,25 @@ class Source:
         self.budget = budget
         self.is_typescript = path.endswith(("ts", "tsx"))
         self.words: set[str] = set()
-        # The words of each block of a large file, so that a search can skip most of it.
-        self._blocks: list[set[bytes]] = []
+        # Which names each block of a large file may hold, by hash, so that a search skips the rest.
+        self._blocks: list[bytearray] = []
         for start in range(0, len(data), PART_BYTES):
-            names = data[start : start + PART_BYTES + _OVERLAP].translate(_ONLY_NAMES).split()
+            names = words.names_in(data[start : start + PART_BYTES + _OVERLAP])
+            self.words |= words.known_words(names, data)
             if len(data) > 2 * PART_BYTES:
-                self._blocks.append(set(names))
-            self.words.update(
-                w.decode() for w in _WORDS.intersection(names) if _may_be_code(w, data)
-            )
+                self._blocks.append(block := bytearray(_FILTER_BYTES))
+                for name in set(names):
+                    block[hash(name) % _FILTER_BYTES] = 1
         # The names that each inner scope declares, by its span.
         self.scopes: dict[tuple[int, int], dict[str, int]] = {}
         # Where each part starts, and last, where parsing has got to.
         self._cuts = [0]
 
-    def parts(self) -> Iterator[list[Code]]:
-        """Parse the file for the first time, giving each part's top-level statements."""
+    def parts(self, through: int) -> Iterator[list[Code]]:
+        """Parse on, at least as far as `through`, giving each part's top-level statements."""
+        if head := self._up_to_export(through):
+            yield head
+            return
         while (start := self._cuts[-1]) < len(self.data):
             for end in self._ends(start):
                 root = self._parse(start, end)
@@ -123,24 +63,51 @@ class Source:
                 del root
             else:
                 raise Unreadable("has a statement that is too large or too broken to parse")
-            self.budget.keep((self.path, start), root, end - start)
+            self.budget.keep((self.path, start), root)
             self._cuts.append(end if end == len(self.data) else statements[-1].end_byte)
             if root.is_error and end == len(self.data):
                 statements = [*statements, root]
             yield [Code(self, node) for node in statements]
 
+    def _up_to_export(self, through: int) -> list[Code]:
+        """`export` can only begin a statement, so code before it that parses cleanly is whole."""
+        data, start = self.data, self.parsed_bytes
+        end = data.find(b"\nexport ", through) + 1
+        comment = data.rfind(b"/*", start, end)
+        if not end or (comment >= 0 and data.find(b"*/", comment + 2, end) < 0):
+            return []
+        root = self._parse(start, end)
+        if root.has_error or not root.child_count:
+            return []
+        self.budget.keep((self.path, start), root)
+        self._cuts.append(end)
+        return [Code(self, node) for node in root.children]
+
     def _ends(self, start: int) -> Iterator[int]:
-        end = min(start + PART_BYTES, len(self.data))
+        """Ever later places at which to try cutting a part."""
+        data, end = self.data, min(start + PART_BYTES, len(self.data))
+        while self._weight(start, end) > PART_WEIGHT:
+            end = (start + end) // 2
         yield end
-        while end < len(self.data):
-            end = min(2 * end - start, len(self.data))
-            if len(self.data[start:end].translate(None, _NOT_PUNCTUATION)) > MAX_PUNCTUATION:
-                return
+        while end < len(data):
+            step = end - start
+            while self._weight(start, end + step) > MAX_WEIGHT:
+                if (step := step // 2) < (end - start) // 8:
+                    return
+            end = min(end + step, len(data))
             yield end
+
+    def _weight(self, start: int, end: int) -> int:
+        return words.weight_of(self.data[start:end])
 
     @property
     def parsed_bytes(self) -> int:
         return self._cuts[-1]
+
+    def surroundings(self, position: int) -> tuple[int, int]:
+        """The stretch around a position that is cheap to search."""
+        is_small = len(self.data) <= PART_BYTES
+        return (0, len(self.data)) if is_small else self.part_around(position)
 
     def part_around(self, position: int) -> tuple[int, int]:
         part = bisect_right(self._cuts, position, hi=len(self._cuts) - 1)
@@ -151,7 +118,7 @@ class Source:
         root = self.budget.recall((self.path, start))
         if not root:
             root = self._parse(start, end)
-            self.budget.keep((self.path, start), root, end - start)
+            self.budget.keep((self.path, start), root)
         return root
 
     def at(self, start: int, end: int = 0) -> Code:
@@ -166,14 +133,12 @@ class Source:
     def positions(self, word: str, start: int = 0, end: int | None = None) -> Iterator[int]:
         """Where the word stands alone in the parsed text."""
         data, needle = self.data, word.encode()
-        end = self.parsed_bytes if end is None else end
+        end = min(end or len(data), self.parsed_bytes)
         for at, stop in self._stretches(needle, start, end) if needle else ():
             while (at := data.find(needle, at, stop)) >= 0:
                 self.budget.tick()
                 after = at + len(needle)
-                if (not at or data[at - 1] not in _NAME_BYTES) and (
-                    after == len(data) or data[after] not in _NAME_BYTES
-                ):
+                if words.stands_alone(data, at, after):
                     yield at
                 at = after
 
@@ -182,7 +147,7 @@ class Source:
             yield start, end
             return
         for block in range(start // PART_BYTES, (end - 1) // PART_BYTES + 1):
-            if word in self._blocks[block]:
+            if self._blocks[block][hash(word) % _FILTER_BYTES]:
                 first = block * PART_BYTES
                 yield max(start, first), min(end, first + PART_BYTES + len(word) - 1)
 
@@ -197,7 +162,7 @@ class Source:
         from tree_sitter import Parser, Range
 
         self.budget.tick()
-        self.budget.make_room(end - start)
+        self.budget.make_room(min(end - start, 3 * self._weight(start, end)))
         data, clock, late = self.data, Clock(PARSE_SECONDS), False
 
         # Ending the input early is what stops a parse that has run away.
@@ -213,17 +178,6 @@ class Source:
         if late or not tree:
             raise Unreadable("took too long to parse")
         return tree.root_node
-
-
-def _may_be_code(word: bytes, data: bytes) -> bool:
-    end = 0
-    for _ in range(100):
-        if (start := data.find(word, end)) < 0:
-            return False
-        end = start + len(word)
-        if word == b"var" or not _NOT_A_NAME.match(data, end):
-            break
-    return True
 
 
 def _whole(nodes: list[Node]) -> list[Node]:

@@ -21,6 +21,8 @@ FUNCTIONS = word_set(
 CLASSES = frozenset(["class", "class_declaration", "abstract_class_declaration"])
 CALLS = ("call_expression", "new_expression")
 MEMBERS = ("member_expression", "subscript_expression")
+# Expressions that look at a value, or drop it, without keeping it.
+TESTS = ("unary_expression", "binary_expression", "ternary_expression", "expression_statement")
 STRINGS = ("string", "template_string")
 NAMES = ("identifier", "shorthand_property_identifier")
 # Expressions whose value is that of the one inside.
@@ -37,12 +39,13 @@ class Unreadable(Exception):
 
 
 class Code:
-    __slots__ = ("node", "source", "type")
+    __slots__ = ("_ancestors", "node", "source", "type")
 
     def __init__(self, source: Source, node: Node) -> None:
         self.source = source
         self.node = node
         self.type = node.type
+        self._ancestors: list[Code] | None = None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Code) and self.node == other.node
@@ -72,8 +75,8 @@ class Code:
     @property
     def children(self) -> list[Code]:
         self.source.budget.tick()
-        nodes = self.node.named_children
-        return [Code(self.source, node) for node in nodes if node.type != "comment"]
+        source = self.source
+        return [Code(source, node) for node in self.node.named_children if node.type != "comment"]
 
     def field(self, name: str) -> Code | None:
         node = self.node.child_by_field_name(name)
@@ -84,13 +87,17 @@ class Code:
         return child.text if child else ""
 
     def has_token(self, token: str) -> bool:
-        return any(child.type == token for child in self.node.children)
+        node = self.node
+        is_spelled = self.source.data.find(token.encode(), node.start_byte, node.end_byte) >= 0
+        return is_spelled and token in [child.type for child in node.children]
 
     def contains(self, other: Code) -> bool:
         return self.source is other.source and self.start <= other.start and other.end <= self.end
 
     def ancestors(self) -> list[Code]:
         """From the parent up to the top-level statement."""
+        if self._ancestors is not None:
+            return self._ancestors
         self.source.budget.tick()
         found: list[Code] = []
         node = self.source.root_at(self.start).child_with_descendant(self.node)
@@ -99,7 +106,8 @@ class Code:
             if len(found) > MAX_DEPTH:
                 raise Unreadable("is nested too deeply")
             node = node.child_with_descendant(self.node)
-        return found[::-1]
+        self._ancestors = found[::-1]
+        return self._ancestors
 
     def function(self) -> Code | None:
         return next((above for above in self.ancestors() if above.type in FUNCTIONS), None)
@@ -167,6 +175,32 @@ class Code:
         if key and key.type == "computed_property_name":
             return key.children[0].literal if key.children else None
         return (key.literal if key.type == "string" else key.text) if key else None
+
+    @property
+    def own_name(self) -> Code | None:
+        """The name by which other code can call a function."""
+        holder = self.parent
+        name = (holder if holder.type == "variable_declarator" else self).field("name")
+        return name if name and name.type == "identifier" else None
+
+    @property
+    def role(self) -> str | None:
+        """The function that this is passed to, or the member of an object that it is."""
+        holder = self.parent
+        if holder.type == "arguments":
+            return holder.parent.callee_name
+        return (holder if holder.type == "pair" else self).key
+
+    @property
+    def is_assigned(self) -> bool:
+        holder = self.parent
+        return holder.type.endswith("assignment_expression") and holder.field("left") == self
+
+    def returned(self) -> Iterator[Code]:
+        """The expressions of a function's own `return` statements."""
+        for keyword in self.find("return"):
+            if keyword.type == "return" and keyword.function() == self:
+                yield from keyword.parent.children
 
     def find(self, word: str) -> Iterator[Code]:
         """The names and keywords in this code that are spelled `word`."""

@@ -1,13 +1,25 @@
 """Follows `pi`, Node's modules and the globals forwards, to each place where they are used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from pipkg.package.scan import vocabulary as known
+from pipkg.package.scan.agenda import Agenda
+from pipkg.package.scan.budget import MAX_PLACES
 from pipkg.package.scan.modules import Modules, module_value
-from pipkg.package.scan.seeds import seed_at
+from pipkg.package.scan.seeds import seed_at, stray_call_at
 from pipkg.package.scan.source import Source
-from pipkg.package.scan.strings import strings
-from pipkg.package.scan.syntax import CALLS, CLASSES, FUNCTIONS, MEMBERS, WRAPPERS, Code, Unreadable
+from pipkg.package.scan.strings import HOLE, strings
+from pipkg.package.scan.syntax import (
+    CALLS,
+    CLASSES,
+    FUNCTIONS,
+    MEMBERS,
+    NAMES,
+    TESTS,
+    WRAPPERS,
+    Code,
+    Unreadable,
+)
 from pipkg.package.scan.values import Values
 
 # Hears of a value, the code that has it, and the call if it is being called.
@@ -15,68 +27,57 @@ Listener = Callable[[str, Code, Code | None], None]
 
 _PI_OBJECTS = ("pi", "ctx", "ui")
 _ADAPTERS = ("promisify", "__toESM", "__importDefault", "__importStar", "_interopRequireDefault")
-_TESTS = ("unary_expression", "binary_expression", "ternary_expression", "expression_statement")
-_ALIASES = {
-    "ctx.ui": "ui",
-    **{f"{root}.promises": root for root in ("fs", "dns")},
-    **{f"{root}.default": root for root in (*known.MODULES, "process")},
-    **{f"{root}.{name}": name for root in known.GLOBAL_OBJECTS for name in known.GLOBALS},
-}
 
 
 class Tracer:
-    """Works through one part of one module at a time, so that few syntax trees are needed."""
-
     def __init__(self, modules: Modules, values: Values, listener: Listener) -> None:
         self._modules = modules
         self._values = values
         self._nearby = Values(modules, nearby=True)
         self._listener = listener
-        self._pending: dict[tuple[str, int], list[Callable[[], None]]] = {}
+        self._agenda = Agenda(modules.failures)
         self._seen: set[tuple[str, int, int, str]] = set()
+        # Whether `pi` may have come to where no trace follows.
+        self.pi_has_strayed = False
 
     def trace(self, path: str) -> None:
-        self._pending[path, 0] = [lambda: self._start(path)]
-        while self._pending:
-            # A bundle's own code comes last, and matters most if time runs out.
-            key = max(self._pending)
-            jobs = self._pending[key]
-            while jobs:
-                try:
-                    jobs.pop()()
-                except Unreadable as error:
-                    self._modules.failures[key[0]] = str(error)
-                    jobs.clear()
-            del self._pending[key]
+        self._agenda.run(path, lambda: self._start(path))
 
-    def _later(self, source: Source, start: int, end: int, job: Callable[[Code], None]) -> None:
-        if start < source.parsed_bytes:
-            jobs = self._pending.setdefault((source.path, source.part_around(start)[0]), [])
-            jobs.append(lambda: job(source.at(start, end)))
+    def trace_strays(self, path: str, word: str) -> None:
+        outline = self._modules.outline(path)
+
+        def visit(code: Code) -> None:
+            if code.text == word and (stray := stray_call_at(code, outline, self._nearby)):
+                self._follow(*stray)
+
+        self._agenda.run(
+            path, lambda: self._agenda.at_each(outline.source, outline.positions(word), visit)
+        )
 
     def _start(self, path: str) -> None:
         outline = self._modules.outline(path)
         source = outline.source
         for word in sorted(self._modules.seeds(path)):
-            for position in source.positions(word):
-                self._later(source, position, 0, self._plant)
+            self._agenda.at_each(source, outline.positions(word), self._plant)
         for item in outline.imports:
             value = module_value(self._modules.target(item, path))
             if not value:
                 continue
             if item.kind == "call":
-                self._later(source, *item.span, self._following(value))
+                self._agenda.at(source, *item.span, self._following(value))
             elif item.kind == "export":
                 for original in item.names.values() or ["*"]:
-                    self._later(source, *item.span, self._reporting(_member(value, original)))
+                    self._agenda.at(
+                        source, *item.span, self._reporting(known.member(value, original))
+                    )
             else:
                 for name, original in item.names.items():
-                    if member := _member(value, original):
-                        self._watch(
-                            source, outline.bindings[name], list(source.positions(name)), member
-                        )
+                    if member := known.member(value, original):
+                        self._watch(source, outline.bindings[name], outline.positions(name), member)
         if path in self._modules.entries:
-            self._pass(self._values.exported(path, "default"), 0, "pi")
+            factories = self._values.exported(path, "default")
+            self.pi_has_strayed |= not all(f and f.type in FUNCTIONS for f in factories)
+            self._pass(factories, 0, "pi")
 
     def _following(self, value: str) -> Callable[[Code], None]:
         return lambda code: self._follow(code, value)
@@ -90,9 +91,7 @@ class Tracer:
             code, value = seed
             if value in ("renderCall", "renderResult"):
                 self._listener(value, code, None)
-            elif code.type in MEMBERS or (
-                outline.binding(code) is None and code.type == "identifier"
-            ):
+            elif code.type in MEMBERS or (code.type in NAMES and outline.binding(code) is None):
                 self._follow(code, value)
             else:
                 self._bind(code, value)
@@ -101,6 +100,8 @@ class Tracer:
         key = code.source.path, code.start, code.end, value
         if key in self._seen:
             return False
+        if len(self._seen) > MAX_PLACES:
+            raise Unreadable("has more findings than the scan keeps")
         self._seen.add(key)
         return True
 
@@ -117,15 +118,17 @@ class Tracer:
                     if key == "then":
                         return self._pass(list(parent.arguments[:1]), 0, value)
                     if key != "bind":
-                        return self._listener(value, code, parent if key == "call" else None)
+                        return self._listener(value, code, parent)
                 elif key is None or value.startswith("process.env."):
                     return self._listener(value, parent, None)
                 else:
-                    value = _member(value, key)
+                    value = known.member(value, key)
             elif parent.type in CALLS and parent.callee == code:
                 if value != "process.getBuiltinModule":
                     return self._listener(value, code, parent)
                 name = strings(self._values, next(iter(parent.arguments), None))[0]
+                if HOLE in name:
+                    return self._listener(value, code, parent)
                 value = module_value(self._modules.resolve(name, ""))
             elif parent.type == "arguments" and parent.parent.callee_name in _ADAPTERS:
                 parent = parent.parent
@@ -146,7 +149,10 @@ class Tracer:
                 target = holder.field("name") or holder.field("pattern") or holder.field("property")
             elif "assignment" in holder.type:
                 target = holder.field("left")
+        is_local = bool(target and (target.type in NAMES or target.type.endswith("pattern")))
+        stays = holder.type in TESTS or (is_local and not _is_exported(holder))
         if value in _PI_OBJECTS:
+            self.pi_has_strayed |= value == "pi" and holder.type not in TESTS
             if holder.type == "arguments":
                 self._pass_to_callee(holder.parent, holder.children.index(code), value)
                 if value == "pi":
@@ -155,12 +161,9 @@ class Tracer:
                 target = holder.field("key")
             elif code.type == "shorthand_property_identifier":
                 self._watch_property(code.source, code.text, value)
-        elif value.startswith("process.env.") or not (
-            holder.type in _TESTS
-            or (target and target.type not in MEMBERS and not _is_exported(holder))
-        ):
+        elif value.startswith("process.env.") or not stays:
             return self._listener(value, code, None)
-        elif value == "process.env" and holder.type in _TESTS:
+        elif value == "process.env" and holder.type in TESTS:
             self._listener(value, code, None)
         return self._bind(target, value) if target else None
 
@@ -183,7 +186,7 @@ class Tracer:
             self._pass((self._values if item else self._nearby).of(callee), index, value)
         elif (binding := outline.binding(callee)) is not None:
             # The function may be in another part, so the rest waits for that part's turn.
-            self._later(
+            self._agenda.at(
                 call.source, binding, 0, lambda at: self._pass(self._values.of(at), index, value)
             )
 
@@ -206,27 +209,28 @@ class Tracer:
             if code.type == "object_pattern":
                 for part in code.children:
                     key = (part.field("left") or part).key
-                    pending.append((part, _member(held, key) if key else held))
+                    pending.append((part, known.member(held, key) if key else held))
             elif held.startswith("process.env."):
                 self._listener(held, code, None)
             elif code.type in ("identifier", "shorthand_property_identifier_pattern"):
                 binding, positions = self._modules.outline(code.source.path).mentions(code)
-                self._watch(code.source, binding, list(positions), held)
+                self._watch(code.source, binding, positions, held)
             elif code.type in MEMBERS or code.type.endswith("property_identifier"):
                 self._watch_property(code.source, code.key or code.text, held)
             elif code.type.endswith("pattern"):
                 inner = code.field("value") or code.field("left") or next(iter(code.children), None)
                 pending.append((inner, held))
 
-    def _watch(self, source: Source, binding: int | None, positions: list[int], value: str) -> None:
+    def _watch(
+        self, source: Source, binding: int | None, positions: Iterable[int], value: str
+    ) -> None:
         outline = self._modules.outline(source.path)
 
         def visit(code: Code) -> None:
-            if outline.refers_to(code, binding) and not _is_overwritten(code):
+            if outline.refers_to(code, binding) and not code.is_assigned:
                 self._follow(code, value)
 
-        for position in positions:
-            self._later(source, position, 0, visit)
+        self._agenda.at_each(source, positions, visit)
 
     def _watch_property(self, source: Source, name: str, value: str) -> None:
         """Take each property of this name in the module for the value that one was given."""
@@ -234,7 +238,7 @@ class Tracer:
         def visit(code: Code) -> None:
             holder = code.parent
             if holder.type == "member_expression" and holder.field("property") == code:
-                if not _is_overwritten(holder):
+                if not holder.is_assigned:
                     self._follow(holder, value)
             elif code.type == "shorthand_property_identifier_pattern":
                 self._bind(code, value)
@@ -244,27 +248,7 @@ class Tracer:
             and (key := (source.path, -1, -1, f"{name}={value}")) not in self._seen
         ):
             self._seen.add(key)
-            for position in source.positions(name):
-                self._later(source, position, 0, visit)
-
-
-def _member(value: str, key: str) -> str | None:
-    """The vocabulary's name for a property of a value, if it is of interest."""
-    if key == "*":
-        return value
-    name = f"{value}.{key}"
-    name = _ALIASES.get(name, name)
-    root = value.partition(".")[0]
-    if root in known.MODULES:
-        return None if key in known.HARMLESS else name if value == root else value
-    if value == "process.env" or name in known.PI_VALUES or name in known.MEMBERS:
-        return name
-    leads_on = name in (*known.GLOBALS, "process.getBuiltinModule")
-    return name if leads_on else None
-
-
-def _is_overwritten(code: Code) -> bool:
-    return code.parent.type == "assignment_expression" and code.parent.field("left") == code
+            self._agenda.at_each(source, self._modules.outline(source.path).positions(name), visit)
 
 
 def _is_exported(declarator: Code) -> bool:

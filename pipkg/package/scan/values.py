@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Iterator
 
+from pipkg.package.scan.imports import Import
 from pipkg.package.scan.modules import Modules
-from pipkg.package.scan.outline import Import
 from pipkg.package.scan.source import Source
 from pipkg.package.scan.syntax import CLASSES, FUNCTIONS, MEMBERS, NAMES, Code
 
@@ -50,7 +50,7 @@ class Values:
     def _begin(self, code: Code | None) -> None:
         self._steps = _MAX_STEPS - _NEARBY_STEPS if self._nearby else 0
         if code and self._nearby:
-            self._home = code.source.path, *code.source.part_around(code.start)
+            self._home = code.source.path, *code.source.surroundings(code.start)
 
     def _is_far(self, source: Source, position: int) -> bool:
         path, start, end = self._home
@@ -60,8 +60,7 @@ class Values:
     def _references(self, name: Code) -> Iterator[Code]:
         outline = self._modules.outline(name.source.path)
         is_large = self._is_far(name.source, -1)
-        binding, positions = outline.mentions(name, self._home[1:] if is_large else None)
-        return (code for code in map(name.source.at, positions) if outline.refers_to(code, binding))
+        return outline.references(name, self._home[1:] if is_large else None)
 
     def _reduce(self, code: Code | None, steps: Steps) -> list[Code | None]:
         self._steps += 1
@@ -144,7 +143,7 @@ class Values:
 
     def _returned(self, function: Code, call: Code, steps: Steps) -> list[Code | None]:
         body = function.field("body")
-        results = [body] if body and body.type != "statement_block" else list(returns_of(function))
+        results = [body] if body and body.type != "statement_block" else list(function.returned())
         key = function.source.path, function.start
         if key in self._calls:
             return [None]
@@ -174,7 +173,7 @@ class Values:
         if holder.type == "variable_declarator" and (
             not holder.field("value") or holder.parent.has_token("let")
         ):
-            writes = [each.parent for each in self._references(declared) if _is_assigned(each)]
+            writes = [each.parent for each in self._references(declared) if each.is_assigned]
             if len(writes) == 1 and not holder.field("value"):
                 return self._reduce(writes[0].field("right"), steps)
             if writes:
@@ -212,8 +211,7 @@ class Values:
             callee = holder.parent.callee
             return self._reduce(callee and callee.field("object"), (ELEMENT, *steps))
         else:
-            name = (holder if holder.type == "variable_declarator" else function).field("name")
-            if not name or name.type != "identifier":
+            if not (name := function.own_name):
                 return [None]
             mentions = itertools.chain(self._references(name), self._uses_elsewhere(name))
             limited = itertools.islice(mentions, MAX_CHOICES)
@@ -224,6 +222,7 @@ class Values:
     def _uses_elsewhere(self, name: Code) -> Iterator[Code]:
         """The mentions of an exported function in the modules that import it."""
         path, modules = name.source.path, self._modules
+        modules.outline(path).read_mentions(name.text)
         if self._nearby or name.text not in modules.outline(path).exports:
             return
         for importer in modules.importers(path):
@@ -245,6 +244,7 @@ class Values:
         if self._steps > _MAX_STEPS or self._depth > _MAX_DEPTH:
             return [None]
         outline = self._modules.outline(path)
+        outline.read_through(len(outline.source.data))
         name = steps[0] if steps and isinstance(steps[0], str) else ""
         if span := outline.exports.get(name):
             return self._reduce(outline.source.at(*span), steps[1:])
@@ -258,34 +258,9 @@ class Values:
                         return found
         finally:
             self._depth -= 1
-        for target, value in commonjs_exports(outline.source.find("exports")):
+        for target, value in outline.commonjs_exports():
             if target == name:
                 return self._reduce(value, steps[1:])
             if not target:
                 return self._reduce(value, steps[1:] if name == "default" else steps)
         return [None]
-
-
-def returns_of(function: Code) -> Iterator[Code]:
-    """The expressions of a function's own `return` statements."""
-    for keyword in function.find("return"):
-        if keyword.type == "return" and keyword.function() == function:
-            yield from keyword.parent.children
-
-
-def commonjs_exports(mentions: Iterator[Code]) -> list[tuple[str, Code | None]]:
-    """What is assigned to each name of `exports`, the last first. No name means all of it."""
-    found = []
-    for code in mentions:
-        if code.parent.text == "module.exports":
-            code = code.parent
-        target = code.parent if code.parent.type in MEMBERS else code
-        if _is_assigned(target):
-            found.append(
-                ("" if target == code else target.key or "?", target.parent.field("right"))
-            )
-    return found[::-1]
-
-
-def _is_assigned(code: Code) -> bool:
-    return code.parent.type.endswith("assignment_expression") and code.parent.field("left") == code

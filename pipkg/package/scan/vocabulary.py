@@ -72,7 +72,7 @@ MODULES: dict[str, tuple[Capability, ...]] = {
     "child_process": ("exec",),
     "cluster": ("exec",),
     "worker_threads": ("eval",),
-    "vm": ("eval",),
+    **dict.fromkeys(("vm", "repl", "inspector"), ("eval",)),
     "wasi": ("native",),
     **dict.fromkeys(("http", "https", "http2", "net", "tls", "dgram", "dns"), ("network",)),
 }
@@ -100,6 +100,7 @@ MEMBERS: dict[str, tuple[Capability, ...]] = {
     "process._linkedBinding": ("native",),
     "eval": ("eval",),
     "Function": ("eval",),
+    "Function.constructor": ("eval",),
     "Worker": ("eval",),
     **dict.fromkeys(("fetch", "WebSocket", "EventSource", "XMLHttpRequest"), ("network",)),
     **{
@@ -113,6 +114,7 @@ MEMBERS: dict[str, tuple[Capability, ...]] = {
     **{f"Bun.{name}": ("network",) for name in ("serve", "connect", "listen")},
     # Pi's own tools, which an extension can build and run for itself.
     **{f"agent.{name}": ("exec",) for name in _SHELL_TOOLS},
+    "agent.createAgentSession": ("exec", "fs-read", "fs-write", "network"),
     "agent.createCodingTools": ("exec", "fs-read", "fs-write"),
     "agent.createReadOnlyTools": ("fs-read",),
     **{
@@ -124,11 +126,46 @@ MEMBERS: dict[str, tuple[Capability, ...]] = {
 AGENT_WORDS = frozenset(name[6:] for name in MEMBERS if name.startswith("agent."))
 GLOBAL_OBJECTS = ("globalThis", "global")
 GLOBALS = frozenset(name.partition(".")[0] for name in MEMBERS) - {"pi", "agent"}
+# Words that are too common to be worth a parse, and the text that must be there for them to count.
+PHRASES = {
+    "constructor": rb"\.constructor\b",
+    "meta": rb"import\s*\.\s*meta\b(?!\.(?:url|dirname|filename|resolve)\b)",
+    "var": rb"var\b",
+}
+LOADERS = frozenset(["require", "__require", "createRequire", "_load"])
 # The words at which tracing starts. Those for Pi's objects matter only where a method can follow.
 PLAIN_SEEDS = GLOBALS.union(
-    GLOBAL_OBJECTS, REGISTER_METHODS, AGENT_WORDS, ("renderCall", "renderResult", "setRawMode")
+    GLOBAL_OBJECTS,
+    REGISTER_METHODS,
+    AGENT_WORDS,
+    ("renderCall", "renderResult", "setRawMode", "constructor", "meta"),
 )
 PI_SEEDS = frozenset(["pi", "ui", *TYPE_NAMES])
 RELOAD_SEEDS = frozenset(["ctx", "handler"])
+# Once `pi` has been passed on, a call of one of these counts on any object if it has Pi's form.
+STRAY_CALLS = {
+    "exec": rb"exec\b(?!\([\w$.]*\))",
+    "on": rb"""on\(\s*["'`](?:session|agent|turn|tool|message|model|before|after)_""",
+}
 SEEDS = PLAIN_SEEDS | PI_SEEDS | RELOAD_SEEDS
-WORDS = frozenset([*SEEDS, *PI_METHODS, "require", "__require", "createRequire", "var"])
+WORDS = SEEDS.union(PI_METHODS, LOADERS, PHRASES)
+_ALIASES = {
+    "ctx.ui": "ui",
+    **{f"{root}.promises": root for root in ("fs", "dns")},
+    **{f"{root}.default": root for root in (*MODULES, "process")},
+    **{f"{root}.{name}": name for root in GLOBAL_OBJECTS for name in (*GLOBALS, *GLOBAL_OBJECTS)},
+}
+
+
+def member(value: str, key: str) -> str | None:
+    """The name for a property of a value, if it is of interest."""
+    if key == "*":
+        return value
+    name = f"{value}.{key}"
+    name = _ALIASES.get(name, name)
+    root = value.partition(".")[0]
+    if root in MODULES:
+        return None if key in HARMLESS else name if value == root else value
+    if value == "process.env" or name in PI_VALUES or name in MEMBERS:
+        return name
+    return name if name in (*GLOBALS, *GLOBAL_OBJECTS, "process.getBuiltinModule") else None
