@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from pipkg.base.concurrency import Once
 from pipkg.base.errors import NotFound
 from pipkg.base.text import duration
-from pipkg.base.versions import exact_version, is_range, parse_version, satisfies
+from pipkg.base.versions import exact_version, parse_version, satisfies
 from pipkg.deps.fetch import obtain, release_of
-from pipkg.deps.model import Dependency, TooYoung, package_name, place_in, places_seen_from
-from pipkg.deps.needs import Need, needs_of, shipped_in, source_for
+from pipkg.deps.model import Dependency, TooYoung, origin_of, place_in, places_seen_from
+from pipkg.deps.needs import Need, is_tag, is_within, needs_of, shipped_in, source_for
 from pipkg.package.manifest import Manifest, read_manifest
 from pipkg.sources.model import GitSource, NpmSource, Preference, TarballSource
 from pipkg.sources.packument import Packument
@@ -42,7 +42,9 @@ class Chooser:
         self._previous = previous
         self._known: dict[str, dict[str, Dependency]] = {}
         for place, dependency in sorted(previous.items()):
-            self._known.setdefault(_origin(place, dependency), {})[dependency.version] = dependency
+            self._known.setdefault(origin_of(place, dependency), {})[dependency.version] = (
+                dependency
+            )
         self._pick = Once(self._pick_version)
         self._from_registry = Once(self._load_from_registry)
         self._from_elsewhere = Once(self._load_from_elsewhere)
@@ -63,19 +65,19 @@ class Chooser:
             if package.origin != source.name:
                 return False
             version = package.dependency.version
-            if _is_tag(source.wanted):
+            if is_tag(source.wanted):
                 return version == self._pick(source)
         except (NotFound, TooYoung):
             return False
-        return _within(version, source.wanted)
+        return is_within(version, source.wanted)
 
     def _kept(self, need: Need, source: NpmSource, folder: str) -> str | None:
         """The locked version that this folder saw before, else the highest locked one that fits."""
-        if source.name not in self._known or _is_tag(source.wanted):
+        if source.name not in self._known or is_tag(source.wanted):
             return None
         packument = self._supply.fetcher.npm.packument(source.name)
         known = self._known[source.name]
-        fitting = [v for v in known if v in packument and _within(v, source.wanted)]
+        fitting = [v for v in known if v in packument and is_within(v, source.wanted)]
         for place in places_seen_from(folder, need.name):
             if (seen := self._previous.get(place)) and seen.version in fitting:
                 return seen.version
@@ -84,7 +86,7 @@ class Chooser:
     def _pick_version(self, source: NpmSource) -> str:
         packument, wanted = self._supply.fetcher.npm.packument(source.name), source.wanted
         known = self._known.get(source.name, {})
-        if _is_tag(wanted) and (tagged := packument.tagged(wanted)):
+        if is_tag(wanted) and (tagged := packument.tagged(wanted)):
             if tagged in known:
                 return tagged
             # An older release can stand in for `latest`, but not for a channel such as `next`.
@@ -150,16 +152,3 @@ def _package(
 
     platforms = {key: listed(key) for key in ("os", "cpu", "libc")}
     return Package(origin, replace(dependency, **platforms), needs_of(manifest, shipped), shipped)
-
-
-def _origin(place: str, dependency: Dependency) -> str:
-    return dependency.source or package_name(place, dependency)
-
-
-def _is_tag(wanted: str) -> bool:
-    return bool(wanted) and not exact_version(wanted) and not is_range(wanted)
-
-
-def _within(version: str, wanted: str) -> bool:
-    # As in npm, `*` accepts a prerelease that is already there.
-    return wanted in ("", "*") or satisfies(version, wanted)

@@ -64,13 +64,14 @@ def fetch_dependencies(
             check_vacant(files, nested[place], label)
         manifest = read_manifest(files)
         steps = build_steps(manifest, dependency, "binding.gyp" in files)
-        return _Fetched(label, files.digest, needs_of(manifest), list(shipped_in(files)), steps)
+        shipped = list(shipped_in(files))
+        return _Fetched(label, files.digest, needs_of(manifest, shipped), shipped, steps)
 
     results = each_package(fetch, installed, "Fetching", progress)
     by_place = {place: fetched for places, fetched in results for place in places}
     present.update(place_in(p, name) for p, fetched in by_place.items() for name in fetched.shipped)
     for place, fetched in by_place.items():
-        check_met(place, fetched.needs, fetched.label, present, tree)
+        check_met(place, fetched.needs, fetched.label, present, tree, dependencies)
     for _, fetched in results:
         if steps := ", ".join(fetched.build_steps):
             progress.warn(f"{fetched.label} may not work, as pipkg runs no script: {steps}")

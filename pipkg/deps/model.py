@@ -86,6 +86,11 @@ def package_name(place: str, dependency: Dependency) -> str:
     return dependency.name or split_place(place)[1]
 
 
+def origin_of(place: str, dependency: Dependency) -> str:
+    """Its name in the registry, or else its source."""
+    return dependency.source or package_name(place, dependency)
+
+
 def label_of(place: str, dependency: Dependency) -> str:
     name = package_name(place, dependency)
     return f"{name}@{dependency.version}" if dependency.version else name

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from pipkg.base.errors import NotFound, PipkgError
 from pipkg.base.text import without_credentials
+from pipkg.base.versions import exact_version, is_range, satisfies
 from pipkg.deps.model import place_in
 from pipkg.package.host_modules import PI_PACKAGES
 from pipkg.package.manifest import Manifest, read_manifest
@@ -69,6 +70,15 @@ def is_provided_by_pi(name: str) -> bool:
 def is_package_name(name: str) -> bool:
     reserved = name.lower().rpartition("/")[2] == "node_modules"
     return len(name) <= 214 and not reserved and bool(re.fullmatch(NPM_NAME_PATTERN, name))
+
+
+def is_tag(wanted: str) -> bool:
+    return bool(wanted) and not exact_version(wanted) and not is_range(wanted)
+
+
+def is_within(version: str, wanted: str) -> bool:
+    # As in npm, `*` accepts a prerelease that is already there.
+    return wanted in ("", "*") or satisfies(version, wanted)
 
 
 @cache

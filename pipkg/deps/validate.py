@@ -3,16 +3,25 @@
 import re
 from collections.abc import Container, Mapping
 
-from pipkg.base.errors import PipkgError
+from pipkg.base.errors import NotFound, PipkgError
 from pipkg.base.text import without_credentials
 from pipkg.base.versions import exact_version
 from pipkg.deps.limits import check_count
-from pipkg.deps.model import Dependency, package_name, places_seen_from, split_place
-from pipkg.deps.needs import Need, is_package_name, is_provided_by_pi, needs_of
+from pipkg.deps.model import Dependency, origin_of, package_name, places_seen_from, split_place
+from pipkg.deps.needs import (
+    Need,
+    is_package_name,
+    is_provided_by_pi,
+    is_tag,
+    is_within,
+    needs_of,
+    shipped_in,
+    source_for,
+)
 from pipkg.package.manifest import governing_manifests
 from pipkg.package.rules import check_paths
 from pipkg.package.tree import File, Tree, escape_reason
-from pipkg.sources.model import COMMIT_PATTERN, GitSource, Pin, TarballSource
+from pipkg.sources.model import COMMIT_PATTERN, GitSource, NpmSource, Pin, TarballSource
 from pipkg.sources.parse import source_of
 from pipkg.sources.tarball import strongest_integrity
 
@@ -58,23 +67,50 @@ def check_lock(tree: Tree, extensions: list[str], dependencies: Mapping[str, Dep
         held = holder in manifests or (holder in dependencies and not dependencies[holder].link)
         if not held or "/node_modules/" not in f"/{place}":
             raise BadLock(place, "is not in the node_modules of the package or of a dependency")
-        pin_of(place, dependency)
-        link = dependency.link
+        pin, link = pin_of(place, dependency), dependency.link
         if link is not None and not (link in dependencies and place.startswith(link + "/")):
             raise BadLock(place, "links to no dependency above it")
+        if link is not None and pin_of(link, dependencies[link]) != pin:
+            raise BadLock(place, "links to another package than itself")
     check_vacant(tree, list(dependencies), "the package")
     for folder, manifest in manifests.items():
-        check_met(folder, needs_of(manifest), manifest.path, dependencies, tree)
+        needs = needs_of(manifest, shipped_in(tree, folder))
+        check_met(folder, needs, manifest.path, dependencies, tree, dependencies)
 
 
 def check_met(
-    folder: str, needs: list[Need], needer: str, filled: Container[str], tree: Tree
+    folder: str,
+    needs: list[Need],
+    needer: str,
+    filled: Container[str],
+    tree: Tree,
+    locked: Mapping[str, Dependency],
 ) -> None:
-    """Pi does not start if an import finds nothing."""
+    """That each need finds something, or Pi would not start, and finds what it asks for."""
     for need in needs:
-        places = places_seen_from(folder, need.name)
+        places = [
+            place
+            for place in places_seen_from(folder, need.name)
+            if place in filled or place in tree or place in locked
+        ]
         if not need.optional and not any(place in filled or place in tree for place in places):
             raise BadLock(need.name, f"is missing, and {needer} requires it")
+        # A dependency's ranges were read from the registry, and its tarball may state others.
+        is_strict = not need.optional and folder not in locked
+        for place in locked.keys() & places[:1]:
+            if not _answers(need, place, locked[place], is_strict):
+                raise BadLock(place, f"is not the {need.text} that {needer} asks for")
+
+
+def _answers(need: Need, place: str, dependency: Dependency, check_range: bool) -> bool:
+    try:
+        source = source_for(need)
+    except NotFound:
+        return True  # Nothing could be locked for it, so what is there serves another need.
+    if not isinstance(source, NpmSource):
+        return dependency.source == source.text
+    in_range = is_tag(source.wanted) or is_within(dependency.version, source.wanted)
+    return origin_of(place, dependency) == source.name and (in_range or not check_range)
 
 
 def check_vacant(tree: Tree, places: list[str], owner: str) -> None:

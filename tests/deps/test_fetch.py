@@ -187,6 +187,25 @@ def test_a_lock_without_a_required_dependency_is_refused(npm):
         fetch_locked({}, {"leaf": "1"})
 
 
+@pytest.mark.parametrize(
+    "fields", [{"name": "other"}, {"version": "2.0.0"}, {"source": "https://a.test/leaf.tgz"}]
+)
+def test_a_lock_may_not_swap_what_the_package_asks_for(fields):
+    with pytest.raises(PipkgError, match="is not the leaf@1 that package"):
+        fetch_locked({LEAF: VALID | fields}, {"leaf": "1"})
+
+
+def test_a_lock_may_not_swap_what_a_dependency_asks_for(npm):
+    entry = served(npm, library("leaf", needs={"deeper": "1"}))
+    with pytest.raises(PipkgError, match="is not the deeper@1 that leaf@1"):
+        fetch_locked({LEAF: entry, "node_modules/deeper": entry | {"name": "leaf"}}, {"leaf": "1"})
+
+
+def test_a_link_leads_to_the_same_package():
+    with pytest.raises(PipkgError, match="links to another package"):
+        fetch_locked({LEAF: VALID, f"{LEAF}/node_modules/other": VALID | {"link": LEAF}})
+
+
 def test_a_place_may_not_replace_what_a_dependency_ships(npm):
     entry = served(npm, library("leaf", files={"node_modules/inner/index.js": ""}))
     with pytest.raises(PipkgError, match=r"would replace files of leaf@1\.0\.0"):
