@@ -4,12 +4,14 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+import tomlkit
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from pipkg.base.errors import PipkgError
 from pipkg.base.files import write_atomic
+from pipkg.base.formats import parse_toml, read_text
 from pipkg.base.git import run_git
 from pipkg.registry.index import RegistryFacts
 from pipkg.sources.parse import parse_git
@@ -44,6 +46,16 @@ def scaffold(folder: Path, blueprint: Blueprint) -> Scaffolded:
             write_atomic(folder / path, content)
             done.written.append(path)
     return done
+
+
+def amend_settings(folder: Path, values: dict[str, str]) -> None:
+    """Set keys in a file that its maintainers edit, keeping their comments and layout."""
+    path = folder / SETTINGS_FILE
+    text = read_text(path) or ""
+    parse_toml(text, str(path))  # Says what is wrong with it, if anything.
+    document = tomlkit.parse(text)
+    document.update(values)
+    write_atomic(path, document.as_string().encode())
 
 
 def github_origin(folder: Path) -> str | None:

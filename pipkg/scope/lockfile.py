@@ -1,5 +1,6 @@
 """pipkg.lock: the exact thing behind each name. In a cloned project it is a stranger's input."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -85,12 +86,13 @@ def parse_lockfile(text: str, scope: Scope) -> dict[str, Locked]:
 
 def format_lockfile(packages: dict[str, Locked], scope: Scope) -> bytes:
     """One sorted block a package and one line a dependency, so that diffs and merges are small."""
-    import tomlkit
 
     def value(item: object) -> str:
         if isinstance(item, dict):
             return "{ " + ", ".join(f"{key} = {value(inner)}" for key, inner in item.items()) + " }"
-        return str(tomlkit.item(item).as_string())
+        # JSON's strings, booleans and lists are TOML's too, but for this one character. A TOML
+        # library would add a fifth to the time of a rollback.
+        return json.dumps(item, ensure_ascii=False).replace("\x7f", "\\u007f")
 
     lines = [_HEADER, f"version = {FORMAT_VERSION}"]
     for name, locked in sorted(packages.items()):

@@ -29,7 +29,6 @@ _NEEDED_FOR_NEW_FILES = (
     "pipkg.package.scan.analysis",
     "tree_sitter",
     "tree_sitter_typescript",
-    "tomlkit",
 )
 
 

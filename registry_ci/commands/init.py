@@ -14,6 +14,7 @@ from registry_ci.scaffold import (
     REQUIREMENTS,
     Blueprint,
     Scaffolded,
+    amend_settings,
     current_branch,
     github_origin,
     scaffold,
@@ -26,8 +27,10 @@ registry-ci init . --private --pipkg git+https://HOST/PATH@FULL_COMMIT
 """
 _LOGIN = "[A-Za-z0-9][A-Za-z0-9_-]*"
 _NAME = "[A-Za-z0-9._-]+"
+# These can change later. Privacy cannot, as it shapes the workflows too.
+_SETTINGS = ("repository", "url", "accepts")
 _OPTIONS_BY_FILE = {
-    SETTINGS_FILE: ("repository", "url", "accepts", "private"),
+    SETTINGS_FILE: ("private",),
     CODE_OWNERS: ("maintainer",),
     REQUIREMENTS: ("pipkg",),
 }
@@ -70,6 +73,10 @@ def run(args: Args) -> int:
         pipkg=chosen_source(args.pipkg) if args.pipkg else installed_source(),
     )
     done = scaffold(args.folder, blueprint)
+    values = {name: vars(args)[name] for name in _SETTINGS if vars(args)[name]}
+    if values and SETTINGS_FILE in done.kept:
+        amend_settings(args.folder, values)
+        console.say(("Set", "green"), f" {some(values)} in {SETTINGS_FILE}")
     console.emit(done)
     console.say(("Wrote", "green"), f" {plural(len(done.written), 'file')} in {args.folder}")
     if done.kept:

@@ -17,6 +17,7 @@ NEVER = {
     "wcmatch",
     "pathspec",
     "asyncio",
+    "tomlkit",
 }
 
 
@@ -39,7 +40,7 @@ def test_local_commands_load_no_network_or_scan(box, npm, command):
     box.pipkg("install", "-l", npm.publish(tooled("demo")))
     loaded = imported(box, *command.split())
     assert "msgspec" in loaded
-    assert not loaded & {*NETWORK, *SCAN, *NEVER, "tomlkit", "subprocess"}
+    assert not loaded & {*NETWORK, *SCAN, *NEVER, "subprocess"}
 
 
 def test_installs_load_only_their_own_source_s_client(box, npm, git):

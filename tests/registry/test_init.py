@@ -128,8 +128,9 @@ def test_it_says_what_is_unset_and_which_options_came_too_late(box):
     first = init(box).err
     assert "In registry.toml, set `repository`" in first
     assert 'run the workflow "publish" again' in first
+    settings = box.project / "registry.toml"
+    before = settings.read_text() + "# Mine\n"
+    settings.write_text(before)
     again = init(box, "--repository", "acme/registry", "--maintainer", "alice").err
-    assert re.findall("ignored (.*)", again) == [
-        "--repository, as registry.toml was kept",
-        "--maintainer, as .github/CODEOWNERS was kept",
-    ]
+    assert re.findall("ignored (.*)", again) == ["--maintainer, as .github/CODEOWNERS was kept"]
+    assert settings.read_text() == before + 'repository = "acme/registry"\n'

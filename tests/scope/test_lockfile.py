@@ -21,7 +21,7 @@ packages = st.dictionaries(
     st.builds(
         Locked,
         source=st.text().map("npm:".__add__),
-        version=st.none() | st.text(),
+        version=st.none() | st.text() | st.text('\x7f\x00"\\/\u2028😀'),
         allow=st.lists(st.text(), max_size=2),
         digest=st.just(DIGEST),
         dependencies=st.dictionaries(
