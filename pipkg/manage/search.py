@@ -94,7 +94,7 @@ def _search_registry(workspace: Workspace, query: Query, max_age: int) -> list[H
             _Row(text, haystack(*text), versions[0].version)
             for package_id, item in index.listings.items()
             if (versions := item.candidates())
-            and (text := (package_id, item.name, item.keywords, item.description))
+            and (text := (package_id, item.name, item.terms, item.description))
         ]
 
     # An index on this machine is looked at anew whenever it has changed.

@@ -106,15 +106,6 @@ class Tree:
     def read(self, path: str) -> bytes:
         return self.files[path].read()
 
-    def subtree(self, folder: str) -> "Tree":
-        prefix = folder + "/"
-        return Tree(
-            {p.removeprefix(prefix): f for p, f in self.files.items() if p.startswith(prefix)},
-            [p.removeprefix(prefix) for p in self.links if p.startswith(prefix)],
-            {p.removeprefix(prefix): r for p, r in self.unsafe.items() if p.startswith(prefix)},
-            self.whole,
-        )
-
 
 class TreeBuilder:
     """Collects a source's entries. Stop feeding it once it is `full`."""

@@ -16,8 +16,8 @@ from pipkg.author.processes import bare_environment, process_group
 from pipkg.author.verify.rpc import PiStopped, Rpc
 from pipkg.base.concurrency import Once
 from pipkg.base.errors import PipkgError
-from pipkg.base.files import load_record
 from pipkg.package.host_modules import PI_ITSELF, PI_SPECIFIERS
+from pipkg.package.installed_pi import pi_package_above
 
 INSTALL_HINT = f"Install it with `npm install -g {PI_ITSELF[0]}`."
 _PROBES = Path(__file__).with_name("probes")
@@ -31,11 +31,6 @@ class Survey(Struct):
     version: str
     script: str
     exports: dict[str, list[str]]
-
-
-class _Identity(Struct):
-    name: str
-    version: str
 
 
 class Pi:
@@ -68,13 +63,13 @@ class Pi:
 
     @cached_property
     def version(self) -> str:
-        installed = _package_above(self.program)
+        installed = pi_package_above(self.program)
         return installed[1] if installed else self.survey.version
 
     @cached_property
     def folder(self) -> Path | None:
         """Pi's npm package. Only Pi itself knows where a launcher script leads."""
-        installed = _package_above(self.program) or _package_above(Path(self.survey.script))
+        installed = pi_package_above(self.program) or pi_package_above(Path(self.survey.script))
         return installed[0] if installed else None
 
     def start(
@@ -110,12 +105,3 @@ class Pi:
             rpc = Rpc(process, seconds or self.seconds)
             yield rpc
             rpc.close()
-
-
-def _package_above(script: Path) -> tuple[Path, str] | None:
-    """The folder and version of the copy of Pi that holds this file."""
-    for folder in script.resolve().parents:
-        identity = load_record(folder / "package.json", _Identity)
-        if identity and identity.name in PI_ITSELF:
-            return folder, identity.version
-    return None

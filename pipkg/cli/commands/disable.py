@@ -1,23 +1,13 @@
-from pipkg.cli.options import Args, Parser, open_workspace
-from pipkg.cli.outcome import Outcome, conclude
-from pipkg.manage.apply import apply
-from pipkg.manage.switch import plan_switch
+from pipkg.cli.commands import enable
+from pipkg.cli.options import Args
 
-SHAPE = Outcome
+SHAPE = enable.SHAPE
 EXAMPLES = """
 pipkg disable pi-aliases
 pipkg disable -l pi-aliases    # in this project alone
 """
-
-
-def configure(parser: Parser) -> None:
-    parser.add_argument("names", nargs="+", metavar="NAME", help="an installed name or source")
-    parser.shared("local", "dry_run")
+configure = enable.configure
 
 
 def run(args: Args) -> int:
-    workspace = open_workspace(args)
-    plans = apply(
-        workspace, lambda: plan_switch(workspace, args.names, False, args.local), args.dry_run
-    )
-    return conclude(workspace, plans, args.dry_run)
+    return enable.run(args, enabled=False)

@@ -2,13 +2,13 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from pipkg.base.pi import pi_version
 from pipkg.base.text import some
 from pipkg.cli.console import console
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.manage.doctor import Ailment, examine, owner_of
 from pipkg.manage.update import recently_updated
 from pipkg.manage.workspace import Installed
+from pipkg.package.installed_pi import pi_version
 
 
 class Diagnosis(Struct, frozen=True):

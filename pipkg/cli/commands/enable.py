@@ -15,9 +15,9 @@ def configure(parser: Parser) -> None:
     parser.shared("local", "dry_run")
 
 
-def run(args: Args) -> int:
+def run(args: Args, enabled: bool = True) -> int:
     workspace = open_workspace(args)
     plans = apply(
-        workspace, lambda: plan_switch(workspace, args.names, True, args.local), args.dry_run
+        workspace, lambda: plan_switch(workspace, args.names, enabled, args.local), args.dry_run
     )
     return conclude(workspace, plans, args.dry_run)
