@@ -45,14 +45,17 @@ def _module(children, size, notable, chance, serial):
         f'import {{ total as total{n} }} from "../{child.removeprefix("src/")}";\n'
         for n, child in enumerate(children)
     )
+    terms = ["1", *(f"total{n}()" for n in range(len(children)))]
+    parts = [f"\nexport const total = (): number => {' + '.join(terms)};\n"]
     if chance.random() < notable:
         imports, code = chance.choice(NOTABLE)
-        text = f"{imports}\n{text}{_fill(code, chance, serial)}"
-    terms = ["1", *(f"total{n}()" for n in range(len(children)))]
-    text += f"\nexport const total = (): number => {' + '.join(terms)};\n"
-    while len(text) < size:
-        text += _fill(chance.choice(PLAIN), chance, serial)
-    return text
+        text = f"{imports}\n{text}"
+        parts.append(_fill(code, chance, serial))
+    while len(text) + sum(map(len, parts)) < size:
+        parts.append(_fill(chance.choice(PLAIN), chance, serial))
+    # A finding may lie anywhere in its module.
+    chance.shuffle(parts)
+    return text + "".join(parts)
 
 
 def _fill(snippet, chance, serial):

@@ -166,4 +166,5 @@ def store_candidate(workspace: Workspace, candidate: Candidate) -> None:
     """Hold the store's lock from before this until the package is linked."""
     supply = workspace.supply(candidate.scope)
     supply.keep(candidate.release.pin, candidate.tree)
-    build_target(workspace, candidate.scope, candidate.locked, candidate.tree, candidate.report)
+    scope, first = candidate.scope, candidate.previous is None
+    build_target(workspace, scope, candidate.locked, candidate.tree, candidate.report, first)

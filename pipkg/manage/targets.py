@@ -29,13 +29,21 @@ def target_of(store: Store, locked: Locked, needs_manifest: bool) -> Path:
 
 
 def build_target(
-    workspace: Workspace, scope: Scope, locked: Locked, tree: Tree, report: Report
+    workspace: Workspace,
+    scope: Scope,
+    locked: Locked,
+    tree: Tree,
+    report: Report,
+    first: bool = False,
 ) -> None:
-    """Make the view, if the stored tree needs one and it is not there yet."""
+    """Make the view, if the stored tree needs one and it is not there yet.
+
+    A scope's `first` install goes through the dependencies anyway, to name those with scripts.
+    """
     store = workspace.store
     target = target_of(store, locked, report.needs_manifest)
     is_view = target != store.path(locked.digest)
-    if is_view and store.views.untouched(target.name):
+    if is_view and not first and store.views.untouched(target.name):
         return
     parts = {"": locked.digest}
     # A lock with the waiver and no entries is checked too: it may lack what Pi needs to start.

@@ -100,6 +100,12 @@ def test_a_terminal_offers_the_waivers_and_defaults_to_no(box, heavy):
     assert not lockfile(box).exists()
 
 
+def test_every_scope_hears_of_a_dependency_s_script(box, heavy):
+    for scope in ([], ["-l"]):
+        said = box.pipkg("install", *scope, heavy, "--allow", "dependencies").err
+        assert "scripted@1.0.0 may not work" in said
+
+
 def test_accepting_the_offer_installs_and_records_it(box, heavy):
     screen = box.terminal("install", "-l", heavy, answers=["y"]).out
     assert "Fetching dependencies" in screen

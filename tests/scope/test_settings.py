@@ -75,7 +75,7 @@ def test_an_empty_file_is_fine(box, demo, text):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b'{\n  "a": 1,\n}', "line 3, column 1"),
+        (b'{\n  "a": 1\n  "b": 2}', "line 3, column 3"),
         (b'{\n  // mine\n  "a": 1}', "line 2, column 3"),
         (b'{"a": NaN}', "NaN"),
         (b"[]", "not a JSON object"),
