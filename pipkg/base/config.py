@@ -42,11 +42,14 @@ class Config(Struct, frozen=True):
 
 
 def load_config(*, offline: bool = False, min_age: int | None = None) -> Config:
-    cwd = Path.cwd()
+    try:
+        cwd = Path.cwd()
+    except FileNotFoundError:
+        raise PipkgError("the current folder no longer exists", "Change to another.") from None
     home = _folder("PIPKG_HOME", "~/.pi/pipkg-home")
     agent_dir = _folder("PI_CODING_AGENT_DIR", "~/.pi/agent")
     for links in (agent_dir / "pipkg", cwd / ".pi" / "pipkg"):
-        ours, theirs = home.resolve(), links.parent.resolve() / links.name
+        ours, theirs = Path(os.path.realpath(home)), Path(os.path.realpath(links.parent), "pipkg")
         if ours.is_relative_to(theirs) or theirs.is_relative_to(ours):
             raise PipkgError(
                 f"PIPKG_HOME ({home}) overlaps {links}, where pipkg keeps its links",

@@ -7,6 +7,7 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 
@@ -79,6 +80,9 @@ def run_program(main: Callable[[], int]) -> None:
         _hide(name)
     # Importing makes many objects and no garbage.
     gc.set_threshold(200_000)
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, io.StringIO())
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -87,6 +91,10 @@ def run_program(main: Callable[[], int]) -> None:
         console.close()
     except BrokenPipeError:
         status = 141
+    except OSError as error:
+        with suppress(OSError):
+            print(f"error: cannot write the output: {error.strerror}", file=sys.stderr, flush=True)
+        status = 1
     except KeyboardInterrupt:
         console.tell()
         console.tell("Interrupted.")
@@ -137,7 +145,8 @@ def dispatch(words: list[str]) -> int:
     name = next((word for word in words if not word.startswith("-")), None)
     if name is None:
         if "--version" in words or "-V" in words:
-            print(f"pipkg {__version__}")
+            console.out(f"pipkg {__version__}")
+            console.emit({"version": __version__})
             return 0
         asked = "--help" in words or "-h" in words
         print(_overview(), file=sys.stdout if asked else sys.stderr)

@@ -1,5 +1,6 @@
 """A registry's index.json, read leniently: one bad item does not spoil the rest."""
 
+import os
 import re
 from functools import cached_property
 from pathlib import Path
@@ -178,7 +179,7 @@ def load_index(location: str, http: Http) -> Index:
         from urllib.request import url2pathname
 
         location = url2pathname(location.removeprefix("file://"))
-    path = Path(location).expanduser()
+    path = Path(os.path.expanduser(location))
     path = path / "index.json" if path.is_dir() else path
     if not path.is_file():
         raise Unavailable(f"there is no registry index at {path}", _CHECK_SETTING)

@@ -69,6 +69,8 @@ class Scope(Struct, frozen=True):
 
     def check_links(self, agent_dir: Path) -> None:
         """A cloned project must not steer pipkg's writes by shipping links."""
+        if re.search("[\ud800-\udfff]", str(self.base)):
+            raise PipkgError(f"the path {self.base} is not UTF-8, which Pi needs", "Rename it.")
         if link_target(self.links):
             raise PipkgError(f"{self.links} is a link", "Remove it; pipkg keeps a folder there.")
         for path in (self.base, self.settings, self.lockfile):

@@ -4,6 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,6 +21,9 @@ _LEFT_OUT = {".git", "node_modules"}
 # A package installed into its own project would otherwise change by being installed.
 _SCOPE_FILES = (".pi/pipkg", ".pi/pipkg.lock", ".pi/settings.json")
 
+# An ignore file, with what to cut from a path and what to put before it for that file to judge.
+_Ignores = tuple[str, str, IgnoreRules]
+
 
 class _InGit(Struct, frozen=True):
     """What a checkout on Windows hides, and a teammate's digest must not depend on."""
@@ -27,12 +31,13 @@ class _InGit(Struct, frozen=True):
     executable: bool = False
     # git holds LF where the file has CRLF.
     converted: bool = False
+    submodule: bool = False
 
 
 def read_local(path: Path) -> Tree:
     if path.is_dir():
         tracked = _tracked_paths(path)
-        return _snapshot(path, tracked or _unignored_paths(path, "", []), tracked)
+        return _snapshot(path, tracked or _unignored_paths(path, "", _rules_above(path)), tracked)
     if not path.is_file():
         raise NotFound(f"there is no folder or file at {path}", "Check the path.")
     if path.name.endswith(TARBALL_SUFFIXES):
@@ -45,6 +50,13 @@ def read_local(path: Path) -> Tree:
     builder = TreeBuilder()
     _add_file(builder, path.name, path, path.stat(), _InGit())
     return builder.build()
+
+
+def read_in_place(path: Path) -> Tree:
+    """What Pi sees when it loads a path directly: ignored files too."""
+    return (
+        _snapshot(path, _unignored_paths(path, "", None), {}) if path.is_dir() else read_local(path)
+    )
 
 
 def tarball_stem(name: str) -> str:
@@ -73,6 +85,8 @@ def _snapshot(folder: Path, paths: Iterable[str], tracked: Mapping[str, _InGit])
         elif stat.S_ISLNK(status.st_mode):
             builder.add_link(path)
         elif stat.S_ISDIR(status.st_mode):
+            if path in tracked and not tracked[path].submodule:
+                continue  # It was a file, and what it holds now is listed too.
             builder.add_unsafe(path.rstrip("/"), "is a git submodule, or is nested too deeply")
         else:
             builder.add_unsafe(path, "is a device, a pipe or another special file")
@@ -108,29 +122,57 @@ def _tracked_paths(folder: Path) -> dict[str, _InGit]:
         listing = os.fsdecode(run_git("ls-files", "-z", *options, cwd=folder))
     except GitError:
         return {}
-    rows = re.findall(r"(?:(\d+) \w+ \d\t)?i/(\S*) +w/(\S*) +attr/[^\t]*\t([^\0]*)\0", listing)
+    rows = re.findall(r"(?:(\d+) \w+ \d\t)?i/(\S*) +w/(\S*) +attr/([^\t]*)\t([^\0]*)\0", listing)
     # A tracked folder may since have become a link, which leads out of the package.
     parents = {os.path.dirname(row[-1]) for row in rows}
     moved = {parent for parent in parents if (real / parent).resolve() != real / parent}
+
+    @cache
+    def converts_all() -> bool:
+        asked = run_git("config", "--default=false", "core.autocrlf", cwd=folder)
+        return asked.strip().lower() not in (b"false", b"no", b"off", b"0")
+
     return {
-        path: _InGit(mode == "100755", (held, checked_out) == ("lf", "crlf"))
-        for mode, held, checked_out, path in rows
+        path: _InGit(
+            executable=mode == "100755",
+            converted=(held, here) == ("lf", "crlf")
+            and "-text" not in attributes
+            and (bool(attributes.strip()) or converts_all()),
+            submodule=mode == "160000" or path.endswith("/"),
+        )
+        for mode, held, here, attributes, path in rows
         if path != "./" and not _is_left_out(path) and os.path.dirname(path) not in moved
     }
 
 
-def _unignored_paths(
-    root: Path, prefix: str, above: list[tuple[str, IgnoreRules]]
-) -> Iterator[str]:
-    rules = list(above)
-    if (root / prefix / ".gitignore").is_file():
-        text = (read_bytes(root / prefix / ".gitignore") or b"").decode("utf-8-sig", "replace")
-        rules.insert(0, (prefix, IgnoreRules(text.splitlines(), Effort())))
+def _ignore_lines(folder: Path) -> list[str]:
+    file = folder / ".gitignore"
+    data = read_bytes(file) if file.is_file() else None
+    return (data or b"").decode("utf-8-sig", "replace").splitlines()
+
+
+def _rules_above(folder: Path) -> list[_Ignores]:
+    """The repository's rules for a folder that git cannot list, less those that drop all of it."""
+    real, found = folder.resolve(), []
+    root = repository_root(real)
+    for above in (each for each in real.parents if root and each.is_relative_to(root)):
+        down = real.relative_to(above).as_posix() + "/"
+        lines = _ignore_lines(above)
+        narrow = [x for x in lines if not IgnoreRules([x], Effort()).verdict(down + "any-name")]
+        found.append(("", down, IgnoreRules(narrow, Effort())))
+    return found
+
+
+def _unignored_paths(root: Path, prefix: str, above: list[_Ignores] | None) -> Iterator[str]:
+    """With None for `above`, no ignore file counts."""
+    rules = above
+    if above is not None and (lines := _ignore_lines(root / prefix)):
+        rules = [(prefix, "", IgnoreRules(lines, Effort())), *above]
     with os.scandir(root / prefix) as scan:
         entries = {prefix + entry.name: entry.is_dir(follow_symlinks=False) for entry in scan}
     for path, is_folder in sorted(entries.items()):
         name = path + "/" * is_folder
-        verdicts = (ignore.verdict(name.removeprefix(base)) for base, ignore in rules)
+        verdicts = (each.verdict(add + name.removeprefix(cut)) for cut, add, each in rules or ())
         if _is_left_out(path) or next((v for v in verdicts if v is not None), False):
             continue
         if is_folder and path.count("/") < MAX_PATH_DEPTH:

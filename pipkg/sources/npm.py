@@ -47,7 +47,7 @@ class NpmClient:
             Pin(source=source.text, version=version, integrity=integrity),
             published=packument.published(version),
             notice=(deprecated and f"is deprecated: {deprecated}") or None,
-            address=urljoin(registry, address) if address else None,
+            address=_absolute(address, registry),
         )
 
     def fetch(self, source: NpmSource, release: Release, limits: Limits = WAIVED_LIMITS) -> Tree:
@@ -81,3 +81,11 @@ class NpmClient:
             raise Denied(
                 f"access to {name} was denied: {error.message}", f"To get in, {login}"
             ) from None
+
+
+def _absolute(address: str, registry: str) -> str | None:
+    """None for an address that is missing or garbled; the usual one is then tried."""
+    try:
+        return urljoin(registry, address) if address else None
+    except ValueError:
+        return None

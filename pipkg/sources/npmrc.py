@@ -59,8 +59,8 @@ class NpmConfig:
             for name, value in os.environ.items()
             if name.lower().startswith("npm_config_") and value and (key := name[11:])
         }
-        user = _read(Path(variables.get("userconfig", "~/.npmrc")).expanduser(), expand=True)
-        prefix = Path((user | variables).get("prefix") or _default_prefix()).expanduser()
+        user = _read(Path(os.path.expanduser(variables.get("userconfig", "~/.npmrc"))), expand=True)
+        prefix = Path(os.path.expanduser((user | variables).get("prefix") or _default_prefix()))
         self.global_modules: Path = prefix / (
             "node_modules" if os.name == "nt" else "lib/node_modules"
         )

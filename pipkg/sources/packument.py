@@ -21,8 +21,8 @@ _CHECK_REGISTRY = "Check the registry's address in .npmrc, and any proxy or logi
 class _Document(Struct):
     # Versions stay unparsed until one is looked at: a large document has thousands.
     versions: dict[str, Raw] = {}
-    tags: dict[str, Raw] = field(name="dist-tags", default_factory=dict)
-    time: dict[str, Raw] = {}
+    tags: dict[str, Raw] | None = field(name="dist-tags", default=None)
+    time: dict[str, Raw] | None = None
 
 
 class Packument:
@@ -67,7 +67,7 @@ class Packument:
         if latest and fits and admitted(latest) and not self.manifest(latest).text("deprecated"):
             return latest
         if not is_range(wanted):
-            hint = f"Its tags are: {some(self._document.tags) or 'none'}."
+            hint = f"Its tags are: {some(self._document.tags or ()) or 'none'}."
             raise NotFound(f"{self.name} has no tag `{wanted}`, and that is no range", hint)
         # Passing over the `latest` tag must not reach what its author has not promoted yet.
         ceiling = latest if fits and not admitted(latest) else None
@@ -90,8 +90,8 @@ class Packument:
         hint = f"Its newest versions are: {some(self.newest_first) or 'none; it was unpublished'}."
         return NotFound(f"{self.name} has no version that matches `{wanted}`", hint)
 
-    def _field(self, table: dict[str, Raw], key: str, model: Any) -> Any:
-        if key not in table:
+    def _field(self, table: dict[str, Raw] | None, key: str, model: Any) -> Any:
+        if not table or key not in table:
             return None
         if len(table[key]) > _MAX_MANIFEST_BYTES:
             raise TooLarge(

@@ -24,7 +24,14 @@ def test_a_folder_s_tree_is_what_would_be_published(box, place):
 
 def test_the_repository_s_ignore_rules_above_the_folder_count(box):
     write_files(
-        box.project, {".gitignore": ".env\nscratch/\n", "p/.env": "", "p/a": "", "scratch/b": ""}
+        box.project,
+        {
+            ".gitignore": ".env\nscratch/\n",
+            "p/.env": "",
+            "p/a": "",
+            "scratch/b": "",
+            "scratch/.env": "",
+        },
     )
     assert list(read_local(box.project / "p").files) == ["a"]
     assert list(read_local(box.project / "scratch").files) == ["b"]
@@ -55,3 +62,26 @@ def test_a_tarball_s_address_is_pinned_by_its_hash(box, server):
     url = server.reply("/dl/demo.tgz", tarball(package("demo")), tarball(package("demo", "6.6.6")))
     box.pipkg("install", "-l", url)
     assert "integrity" in box.other_machine().pipkg("sync", code=1).err
+
+
+def test_ignore_rules_hold_even_where_git_cannot_list_the_folder(box):
+    files = {
+        ".git/broken": "",
+        ".gitignore": "*.key\n/p/notes\n",
+        "p/a.key": "",
+        "p/notes": "",
+        "p/a": "",
+    }
+    assert list(read_local(write_files(box.root / "odd", files) / "p").files) == ["a"]
+
+
+def test_the_working_tree_wins_over_what_git_last_saw(box):
+    folder = write_files(box.project / "p", {"was-a-file": "", "text": "a\n"})
+    box.run("git", "add", "-A")
+    (folder / "was-a-file").unlink()
+    tree = read_local(write_files(folder, {"was-a-file/inside": "", "text": "a\r\n"}))
+    assert (list(tree.files), tree.unsafe, tree.read("text")) == (
+        ["text", "was-a-file/inside"],
+        {},
+        b"a\r\n",
+    )

@@ -299,3 +299,11 @@ def test_half_a_character_in_a_packument_does_no_harm():
 def test_a_socks_proxy_is_tried(box, server):
     env = serve(server) | {"ALL_PROXY": closed_url().replace("http", "socks5")}
     assert "Connection refused" in box.pipkg("install", "npm:demo", env=env, code=1).err
+
+
+def test_a_mirror_s_nulls_and_garbled_addresses_are_passed_over(box, server):
+    data = tarball(package("demo"))
+    server.reply("/demo/-/demo-1.0.0.tgz", data)
+    version = {"dist": {"tarball": "http://[x/a.tgz", "integrity": integrity(data)}}
+    server.reply("/demo", {"time": None, "dist-tags": None, "versions": {"1.0.0": version}})
+    box.pipkg("install", "npm:demo", env={"npm_config_registry": server.url})

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import select
+import signal
 import subprocess
 import time
 
@@ -24,7 +25,13 @@ def converse(command, answers, cwd, env, timeout):
     # A session leader that opens a terminal takes control of it, which Ctrl-C and /dev/tty need.
     wrapper = ["/bin/sh", "-c", 'exec "$@" <>"$0" >&0 2>&0', os.ttyname(theirs)]
     process = subprocess.Popen(
-        [*wrapper, *command], cwd=cwd, env=env, stdin=theirs, start_new_session=True
+        [*wrapper, *command],
+        cwd=cwd,
+        env=env,
+        stdin=theirs,
+        start_new_session=True,
+        # A background job inherits an order to ignore Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     deadline, answered_up_to = time.monotonic() + timeout, 0
     with process, contextlib.ExitStack() as cleanup:

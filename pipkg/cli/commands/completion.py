@@ -50,6 +50,8 @@ def run(args: Args) -> int:
         found = sorted({word for word in _candidates(args) if word.startswith(args.word)})
         print(*found, sep="\n", end="\n" * bool(found))
         return 0 if found else 1
+    if args.json:
+        raise UsageError("a completion script is not JSON", "Leave out --json.")
     if args.shell is None:
         raise UsageError("no shell was named", "Name bash, zsh or fish.")
     print(_SCRIPTS[args.shell])
