@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from pipkg.manage.plan import Drop, Hide, Redirect, Step
 from pipkg.manage.workspace import Installed, Workspace
 from pipkg.package.manifest import read_package_json
 from pipkg.scope import entries
+from pipkg.scope.scope import Scope
 from pipkg.scope.state import State
 from pipkg.sources.model import GitSource, LocalSource, NpmSource, Release
 from pipkg.sources.parse import TARBALL_SUFFIXES, repository_of, source_of
@@ -59,13 +60,16 @@ def prepare_adoption(workspace: Workspace, foreign: Foreign, allow: Collection[s
     return prepare(workspace, foreign.scope, source, None, allow, release)
 
 
-def ejection(workspace: Workspace, installed: Installed) -> list[Step]:
-    name, locked = installed.name, installed.locked
-    steps: list[Step] = [Drop(name, locked, _entry_for_pi(workspace, installed))]
-    # Pi would not know its own entry for a twin of a global link.
-    covered = {name, *identities_of(locked)} if installed.scope.is_project else set()
-    twins = workspace.nearby(workspace.user).packages.items()
-    return steps + [Hide(twin, True) for twin, other in twins if is_twin(twin, other, covered)]
+def ejection(workspace: Workspace, installed: Installed) -> Iterator[tuple[Scope, Step]]:
+    scope, name, locked = installed.scope, installed.name, installed.locked
+    leaving = _entry_for_pi(workspace, installed)
+    yield scope, Drop(name, locked, leaving)
+    if scope.is_project:
+        # Pi would not know its own entry for a twin of a global link.
+        covered, twins = {name, *identities_of(locked)}, workspace.nearby(workspace.user).packages
+        yield from ((scope, Hide(n, True)) for n in twins if is_twin(n, twins[n], covered))
+    elif name in entries.overridden_names(workspace.nearby(workspace.project).entries):
+        yield workspace.project, Redirect(name, entries.override_source(name), leaving)
 
 
 def _installed_version(folder: Path, source: NpmSource) -> str | None:

@@ -6,31 +6,22 @@ the same steps again. At every point in between, Pi finds a state that it can st
 
 import json
 import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from pipkg.base.errors import PipkgError, explain
 from pipkg.base.files import (
-    link_target,
     load_record,
-    point_link,
-    remove,
     remove_temporaries,
     save_record,
-    write_atomic,
 )
 from pipkg.base.locks import file_lock
 from pipkg.manage.clashes import new_clashes
-from pipkg.manage.plan import Drop, Plan, Put
+from pipkg.manage.plan import Plan
 from pipkg.manage.workspace import Workspace
-from pipkg.scope.history import history_path, read_history, save_history
-from pipkg.scope.lockfile import format_lockfile
-from pipkg.scope.settings import edit_entries, is_writable
-from pipkg.scope.state import State
+from pipkg.manage.writes import write_plan
+from pipkg.scope.settings import is_writable
 
 
 def apply(
@@ -114,7 +105,7 @@ def _carry_out(workspace: Workspace, plans: list[Plan]) -> None:
     undo = ExitStack()
     try:
         for plan in plans:
-            _take_steps(workspace, plan, undo)
+            write_plan(workspace, plan, undo)
             workspace.forget()
     except Exception:
         with suppress(OSError, PipkgError):
@@ -124,97 +115,3 @@ def _carry_out(workspace: Workspace, plans: list[Plan]) -> None:
     finally:
         workspace.forget()
     workspace.journal.unlink()
-
-
-def _take_steps(workspace: Workspace, plan: Plan, undo: ExitStack) -> None:
-    scope, home = plan.scope, workspace.config.home
-    before = workspace.state(scope)
-    after = plan.outcome(before)
-    puts = [step for step in plan.steps if isinstance(step, Put)]
-
-    # A scope is recorded before it links to anything, so that `gc` knows of it.
-    recorded = read_history(home, scope)
-    history = replace(recorded, versions=dict(recorded.versions), skipped=dict(recorded.skipped))
-    plan.remember(history, time.time())
-    history.missing_since = None
-    if scope.is_project:
-        from pipkg.manage.masks import covered_by
-
-        history.masks = covered_by(after)
-    if history != recorded or not history_path(home, scope).exists():
-        _keep_for_undo(history_path(home, scope), undo)
-        save_history(home, history)
-
-    if after.packages != before.packages:
-        lockfile = Path(os.path.realpath(scope.lockfile))
-        _keep_for_undo(lockfile, undo)
-        if after.packages or lockfile != scope.lockfile:
-            write_atomic(lockfile, format_lockfile(after.packages, scope), durable=True)
-        else:
-            lockfile.unlink(missing_ok=True)
-
-    # From now the old version's grace period runs.
-    for step in plan.steps:
-        if isinstance(step, Put | Drop) and (old := link_target(scope.link(step.name))):
-            workspace.store.trees.mark_used(old.name)
-            workspace.store.views.mark_used(old.name)
-
-    ignore = scope.links / ".gitignore"
-    if not ignore.is_file():
-        write_atomic(ignore, b"*\n")
-    _refresh_masks(workspace, plan, after, undo)
-
-    # A package that is being switched off changes its code only once it is off.
-    late = [put for put in puts if before.is_enabled(put.name) and not after.is_enabled(put.name)]
-    _link(after, [put for put in puts if put not in late], undo)
-    if after.entries != before.entries:
-        edit_entries(scope.settings, plan.edit)
-        undo.callback(
-            edit_entries,
-            scope.settings,
-            lambda now: before.entries if now == after.entries else now,
-        )
-    _link(after, late, undo)
-    for step in plan.steps:
-        if isinstance(step, Drop):
-            _relink(scope.link(step.name), None, undo)
-
-
-def _refresh_masks(workspace: Workspace, plan: Plan, after: State, undo: ExitStack) -> None:
-    moves = [s for s in plan.steps if isinstance(s, Put) or (isinstance(s, Drop) and s.leaving)]
-    if not after.scope.is_project and not moves:
-        return
-    from pipkg.manage import masks
-
-    if after.scope.is_project:
-        masks.make_room(after.scope)
-        _keep_for_undo(masks.mask_path(after.scope), undo)
-        masks.write_mask(workspace, after)
-    else:
-        masks.widen_masks(workspace, moves)
-
-
-def _link(state: State, puts: list[Put], undo: ExitStack) -> None:
-    for put in puts:
-        _relink(state.scope.link(put.name), Path(put.target), undo)
-
-
-def _relink(link: Path, target: Path | None, undo: ExitStack) -> None:
-    def point(to: Path | None) -> None:
-        point_link(link, to) if to else remove(link)
-
-    old = link_target(link)
-    point(target)
-    undo.callback(point, old)
-
-
-def _keep_for_undo(path: Path, undo: ExitStack) -> None:
-    old = path.read_bytes() if path.is_file() else None
-
-    def restore() -> None:
-        if old is None:
-            path.unlink(missing_ok=True)
-        elif not path.is_file() or path.read_bytes() != old:
-            write_atomic(path, old)
-
-    undo.callback(restore)

@@ -1,12 +1,12 @@
 """Two extensions that register the same tool or flag stop Pi from starting."""
 
+import os
 from collections.abc import Iterator, Set
 
 from msgspec import Struct
 
 from pipkg.base.errors import PipkgError
-from pipkg.base.files import link_target
-from pipkg.manage.loadout import Claim, other_claims, own_claims
+from pipkg.manage.loadout import Claim, other_claims, override_claims, own_claims
 from pipkg.manage.plan import Drop, Hide, Plan, Put, Step, Switch
 from pipkg.manage.workspace import Workspace
 from pipkg.scope.history import all_histories
@@ -64,12 +64,8 @@ def new_clashes(workspace: Workspace, plans: list[Plan]) -> list[Clash]:
         after[plan.scope] = plan.outcome(after.get(plan.scope) or workspace.nearby(plan.scope))
     puts = [(scope, step) for scope, step in steps if isinstance(step, Put)]
     coming = {(scope, put.name) for scope, put in puts}
-    # A lockfile that was pulled says nothing of what the link held until now.
-    unknown = {
-        (scope, put.name)
-        for scope, put in puts
-        if put.action == "restore" and str(link_target(scope.link(put.name))) != put.target
-    }
+    # What a restored package's link held until now cannot be told from the lockfile.
+    unknown = {(scope, put.name) for scope, put in puts if put.action == "restore"}
     heirs = {(scope, text): put.name for scope, put in puts for text in put.takes_over}
 
     found: dict[tuple[Scope, str], Clash] = {}
@@ -115,7 +111,11 @@ def _projects(workspace: Workspace, everywhere: bool) -> Iterator[Scope]:
     if everywhere:
         here = workspace.project.base.resolve()
         for history in all_histories(workspace.config.home).values():
-            if history.kind == "project" and history.scope.base != here:
+            if (
+                history.kind == "project"
+                and history.scope.base != here
+                and os.access(history.base, os.R_OK | os.X_OK)
+            ):
                 yield history.scope
 
 
@@ -130,12 +130,13 @@ def _covered(project: State) -> Set[str]:
 def _own(
     workspace: Workspace, user: State, project: State, coming: Set[tuple[Scope, str]]
 ) -> list[Claim]:
+    linked = {
+        scope: {name for s, name in coming if s == scope} for scope in (user.scope, project.scope)
+    }
     return [
-        claim
-        for state, masked in ((user, _covered(project)), (project, frozenset[str]()))
-        for claim in own_claims(
-            workspace, state, masked, {n for s, n in coming if s == state.scope}
-        )
+        *own_claims(workspace, user, _covered(project), linked[user.scope]),
+        *override_claims(workspace, user, project),
+        *own_claims(workspace, project, frozenset(), linked[project.scope]),
     ]
 
 

@@ -1,5 +1,6 @@
 """The packages that Pi installed or was pointed at, without pipkg."""
 
+import json
 import re
 from collections.abc import Set
 from functools import lru_cache
@@ -12,6 +13,7 @@ from pipkg.base.text import without_credentials
 from pipkg.manage.workspace import Workspace
 from pipkg.package.findings import Report
 from pipkg.package.manifest import read_package_json
+from pipkg.package.tree import File, Tree
 from pipkg.scope import entries
 from pipkg.scope.scope import Scope
 from pipkg.scope.settings import Entry
@@ -103,11 +105,17 @@ def identities_of(pin: Pin) -> set[str]:
 
 
 @lru_cache(maxsize=1024)
-def report_on(workspace: Workspace, folder: Path) -> Report | None:
-    """What a folder that Pi loads holds, as far as it can be read."""
-    from pipkg.sources.local import read_local
+def report_on(workspace: Workspace, folder: Path, loose: bool = False) -> Report | None:
+    """What Pi loads from a path, as far as it can be read. A `loose` one holds only extensions."""
+    from pipkg.package.resources import Finder
+    from pipkg.sources.local import read_in_place
 
     try:
-        return workspace.store.report(read_local(folder))
+        tree = read_in_place(folder)
+        if loose and folder.is_dir():
+            listed = [f"./{path}" for path in Finder(tree).below("extensions", "")]
+            manifest = File.of(json.dumps({"pi": {"extensions": listed}}).encode())
+            tree = Tree(tree.files | {"package.json": manifest}, whole=tree.whole)
+        return workspace.store.report(tree)
     except (PipkgError, OSError):
         return None

@@ -131,7 +131,7 @@ def _check_name_is_free(state: State, candidate: Candidate) -> None:
             )
             raise PipkgError(
                 f"the name {name} belongs to another source: {origin}",
-                f"Choose another with --name, or run `pipkg remove{scope.flag} {name}` first.",
+                f"Choose another with `install --name`, or run `pipkg remove{scope.flag} {name}`.",
             )
     identities = identities_of(pin)
     for each in foreign_packages(state):

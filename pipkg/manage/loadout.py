@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Container, Iterator, Set
-from pathlib import Path
 
 from msgspec import Struct
 
-from pipkg.base.files import children
 from pipkg.base.formats import read_object
 from pipkg.manage.workspace import Workspace
 from pipkg.package.findings import Report
@@ -60,10 +58,19 @@ def own_claims(
             yield from claims_of(workspace.report(locked), state.named[name], scope, name, way_out)
 
 
+def override_claims(workspace: Workspace, user: State, project: State) -> Iterator[Claim]:
+    """Those of global packages that a project's own filters switch on."""
+    for entry in project.entries:
+        for name in user.packages.keys() & entries.overridden_names([entry]):
+            report, way_out = workspace.report(user.packages[name]), "pi config -l"
+            yield from claims_of(report, entry, user.scope, name, way_out)
+
+
 def other_claims(workspace: Workspace, state: State, masked: Set[str]) -> Iterator[Claim]:
     """Those of Pi's own packages and of loose extensions."""
-    scope, loose = state.scope, _loose_extensions(state.scope)
-    if not state.foreign and not loose:
+    scope = state.scope
+    yield from _loose_claims(workspace, scope)
+    if not state.foreign:
         return
     from pipkg.manage.foreign import foreign_packages, report_on
 
@@ -72,9 +79,6 @@ def other_claims(workspace: Workspace, state: State, masked: Set[str]) -> Iterat
             report = report_on(workspace, each.folder(workspace))
             if report and each.is_loaded(report):
                 yield from claims_of(report, each.entry, scope, each.text, each.removal)
-    for path in loose:
-        report, way_out = report_on(workspace, path), f"pi config{scope.flag}"
-        yield from claims_of(report, str(path), scope, str(path), way_out)
 
 
 def loaded_extensions(report: Report, entry: Entry) -> list[str]:
@@ -91,15 +95,21 @@ def loaded_extensions(report: Report, entry: Entry) -> list[str]:
     return apply_filters(paths, patterns) if patterns else []
 
 
-def _loose_extensions(scope: Scope) -> list[Path]:
-    """Those in the scope's `extensions` folder or setting, less any that may be filtered out."""
+def _loose_claims(workspace: Workspace, scope: Scope) -> Iterator[Claim]:
+    """Those of the scope's `extensions` folder and setting."""
     listed = read_object(scope.settings).get("extensions")
     texts = [text for text in listed if isinstance(text, str)] if isinstance(listed, list) else []
-    off = [text for text in texts if text.startswith(("-", "!"))]
-    paths = children(scope.base / "extensions")
-    paths += [scope.base / os.path.expanduser(text) for text in texts if text[:1] not in "-!+"]
-    return [
-        path
-        for path in dict.fromkeys(paths)
-        if not path.name.startswith(".") and not any(path.name in t or "*" in t for t in off)
-    ]
+    filters = [text for text in texts if text.startswith(("-", "!", "+"))]
+    names = ["extensions", *(text for text in texts if text not in filters)]
+    places = (scope.base / os.path.expanduser(name) for name in dict.fromkeys(names))
+    for place in filter(os.path.exists, places):
+        from pipkg.manage.foreign import report_on
+        from pipkg.package.resources import apply_filters
+
+        report = report_on(workspace, place, loose=True)
+        for extension in report.resources.extensions if report else ():
+            path = place / extension if place.is_dir() else place
+            spellings = [path.as_posix(), path.as_posix().removeprefix(f"{scope.base.as_posix()}/")]
+            if apply_filters(spellings, filters) == spellings:
+                only = {"extensions": ["!**", f"+{extension}"]}
+                yield from claims_of(report, only, scope, str(path), f"pi config{scope.flag}")

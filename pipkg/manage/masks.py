@@ -49,7 +49,7 @@ def mask_path(scope: Scope) -> Path:
 def covered_by(project: State) -> list[str]:
     """The names and source identities that make a global package a twin."""
     identities = (i for locked in project.packages.values() for i in identities_of(locked))
-    return sorted({*project.packages, *project.hidden, *identities})
+    return sorted({*project.packages, *project.named, *project.hidden, *identities})
 
 
 def is_twin(name: str, locked: Locked, covered: Set[str]) -> bool:
@@ -82,11 +82,14 @@ def make_room(scope: Scope) -> None:
     remove_temporaries(mask_path(scope).parent)
 
 
-def write_mask(workspace: Workspace, project: State) -> None:
-    path, wanted = mask_path(project.scope), _format(_twins(workspace, project))
+def write_mask(workspace: Workspace, *states: State) -> None:
+    """A mask that serves each of these states of one project."""
+    project = states[0]
+    path = mask_path(project.scope)
+    wanted = _format(twin for state in states for twin in _twins(workspace, state))
     if not path.is_file() or path.read_bytes() != wanted:
         write_atomic(path, wanted)
-    overrides = _overrides(workspace, project)
+    overrides = {k: v for state in states for k, v in _overrides(workspace, state).items()}
     for link in children(project.scope.links / entries.OVERRIDES):
         if link not in overrides:
             remove(link)

@@ -39,6 +39,12 @@ class Drop(Struct, frozen=True, tag=True):
     leaving: str | None = None
 
 
+class Unlink(Struct, frozen=True, tag=True):
+    """Keep a locked package from Pi on this machine, without touching the committed files."""
+
+    name: str
+
+
 class Switch(Struct, frozen=True, tag=True):
     name: str
     enabled: bool
@@ -65,7 +71,7 @@ class Remask(Struct, frozen=True, tag=True):
     name: str = entries.MASK
 
 
-Step = Put | Drop | Switch | Hide | Redirect | Remask
+Step = Put | Drop | Unlink | Switch | Hide | Redirect | Remask
 
 
 class Plan(Struct, frozen=True):
@@ -103,6 +109,8 @@ class Plan(Struct, frozen=True):
                     # Whoever removed an installed package's entry did not want it loaded.
                     on_if_new = step.action not in ("update", "rollback")
                     editor.put(step.name, step.enabled, step.takes_over, on_if_new)
+                    # It was hidden only to make way for Pi's entry.
+                    hidden -= {step.name} if step.takes_over else set()
                 case Drop():
                     editor.drop(step.name, step.leaving)
                 case Switch():

@@ -28,6 +28,11 @@ class Damage(Struct):
         return self.shelf.folder / self.name
 
     @property
+    def is_linked(self) -> bool:
+        targets = ((link_target(u.scope.link(u.name)), u.locked) for u in self.users)
+        return any(to and to.name in (p.digest, view_name(p)) for to, p in targets)
+
+    @property
     def label(self) -> str:
         if self.users:
             return self.users[0].name
@@ -53,25 +58,30 @@ def repair(workspace: Workspace, damage: list[Damage]) -> list[PipkgError]:
     trees = [each for each in damage if each.shelf is store.trees]
     mended = attempt_each(lambda each: _mend_tree(workspace, each), trees)
     sift(mended, failures)
-    lost = {each.name for each, result in zip(trees, mended, strict=True) if result}
+    sound = set(store.trees.names())
+    sound -= {each.name for each, failed in zip(trees, mended, strict=True) if failed}
     users: dict[str, Installed] = {}
     for each in damage:
-        if not any(user.locked.digest in lost for user in each.users):
-            users |= {view_name(user.locked): user for user in each.users}
-            if each.shelf is store.views:
-                store.views.discard(each.name)
+        users |= {view_name(u.locked): u for u in each.users if u.locked.digest in sound}
+        if each.shelf is store.views and each.is_linked:
+            store.views.distrust(each.name)  # It stays until its replacement is ready.
+        elif each.shelf is store.views:
+            store.views.discard(each.name)
     sift(attempt_each(lambda user: restore(workspace, user), users.values()), failures)
     return failures
 
 
 def _mend_tree(workspace: Workspace, damage: Damage) -> None:
     store = workspace.store
-    if sound := store.salvage(damage.name):
-        store.add(sound, over=True)
-    elif damage.users:
-        store.add(fetch_again(workspace, damage.users[0]), over=True)
-    else:
-        store.trees.discard(damage.name)  # A dependency, which its views' users fetch again.
+    try:
+        sound = store.salvage(damage.name)
+        if sound or damage.users:
+            return store.add(sound or fetch_again(workspace, damage.users[0]), over=True)
+    except PipkgError:
+        if damage.is_linked:
+            raise
+    # An earlier version that is gone for good, or a dependency, which its users fetch again.
+    return store.trees.discard(damage.name)
 
 
 def _users(workspace: Workspace) -> dict[str, list[Installed]]:

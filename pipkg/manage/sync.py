@@ -11,6 +11,7 @@ from pipkg.manage.plan import Drop, Remask, Step, Switch
 from pipkg.manage.status import Drift, find_drift, stray_links
 from pipkg.manage.workspace import Installed, Workspace
 from pipkg.package.tree import Tree, escape_reason
+from pipkg.scope.entries import with_mask
 from pipkg.scope.history import all_histories, read_history
 from pipkg.scope.lockfile import RESTORE_HINT
 from pipkg.scope.state import State
@@ -44,7 +45,21 @@ def needs_remask(workspace: Workspace, state: State) -> bool:
         return False
     from pipkg.manage.masks import is_current
 
-    return not is_current(workspace, state)
+    return _lacks_mask_entry(state) or not is_current(workspace, state)
+
+
+def _lacks_mask_entry(state: State) -> bool:
+    return state.scope.is_project and with_mask(state.entries, state.hidden) != state.entries
+
+
+def clashing(workspace: Workspace, state: State) -> list[Drift]:
+    """A pull can switch a package on, or unmask a global one, without changing any link."""
+    if not state.scope.is_project or not state.packages:
+        return []
+    from pipkg.manage.clashes import present_clashes
+
+    clashes = present_clashes(workspace, own_only=True)
+    return [Drift(c.later.owner, c.message) for c in clashes if c.later.scope == state.scope]
 
 
 def to_restore(workspace: Workspace, state: State, faults: list[Drift]) -> list[Installed]:
@@ -69,12 +84,15 @@ def check_files_agree(state: State) -> None:
         raise _missing_lockfile(state)
     only = [f"{n} is only in pipkg.lock" for n in sorted(state.packages.keys() - state.named)]
     only += [f"{n} is only in settings.json" for n in sorted(state.named.keys() - state.packages)]
+    hint = "Run `pipkg sync` without --frozen, and commit both files."
     if only:
         raise PipkgError(
             f"the two files in {state.scope.base} do not name the same packages",
-            "Run `pipkg sync` without --frozen, and commit both.",
+            hint,
             only,
         )
+    if _lacks_mask_entry(state):
+        raise PipkgError(f"{state.scope.settings} lacks pipkg's mask after its packages", hint)
 
 
 def unlocked(state: State, besides: set[str]) -> list[PipkgError]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pipkg.base.errors import PipkgError
 from pipkg.manage.clashes import new_clashes
-from pipkg.manage.plan import Plan, Put, Step, by_scope
+from pipkg.manage.plan import Plan, Put, Step, Unlink, by_scope
 from pipkg.manage.targets import build_target, target_of
 from pipkg.manage.workspace import Installed, Workspace
 from pipkg.scope.history import History, read_history
@@ -16,7 +16,7 @@ def plan_replacements(
 ) -> tuple[list[Plan], list[PipkgError]]:
     """Plan the puts that still fit, and `also` after them. One that would stop Pi is held back."""
     problems: list[PipkgError] = []
-    fitting: dict[tuple[Scope, str], Step] = {}
+    fitting: dict[tuple[Scope, str], Put] = {}
     for scope, put in puts:
         if workspace.state(scope).packages.get(put.name) == put.previous:
             fitting[scope, put.name] = put
@@ -26,14 +26,16 @@ def plan_replacements(
     while True:
         plans = by_scope([*((scope, put) for (scope, _), put in fitting.items()), *also])
         # A version that is held back keeps its own names, which may hold back another.
-        held = [
-            c
-            for c in new_clashes(workspace, plans)
-            if fitting.pop((c.later.scope, c.later.owner), None)
+        clashes = [
+            c for c in new_clashes(workspace, plans) if (c.later.scope, c.later.owner) in fitting
         ]
-        if not held:
+        if not clashes:
             return plans, problems
-        problems += [clash.error() for clash in held]
+        for clash in clashes:
+            scope, name = clash.later.scope, clash.later.owner
+            problems.append(clash.error())
+            if fitting.pop((scope, name)).action == "restore":
+                also = [*also, (scope, Unlink(name))]
 
 
 def plan_rollback(workspace: Workspace, words: list[str], local: bool, dry_run: bool) -> list[Plan]:

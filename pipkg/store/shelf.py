@@ -90,6 +90,12 @@ class Shelf:
     def record(self, name: str, inventory: Inventory) -> None:
         save_record(self._inventories / name, inventory)
 
+    def distrust(self, name: str) -> None:
+        """Make `untouched` fail, so that the directory is built again."""
+        if inventory := self.inventory(name):
+            inventory.sealed_ns = 0
+            self.record(name, inventory)
+
     def mark_used(self, name: str) -> None:
         with suppress(OSError):
             os.utime(self._inventories / name)

@@ -85,4 +85,38 @@ def test_sync_tells_of_a_clash_that_a_pull_switched_on(box, npm):
     settings = box.settings(True)
     settings["packages"][0] = "./pipkg/second"
     box.write_settings(settings, local=True)
-    assert "both register" in box.pipkg("sync").err
+    for options in (["--check"], ["--frozen"]):
+        assert "both register" in box.pipkg("sync", *options, code=1).err
+    assert list(box.pi().commands) == ["first"]
+    box.pipkg("disable", "first")
+    box.pipkg("sync")
+    assert list(box.pi().commands) == ["second"]
+
+
+def test_restoring_a_deleted_store_brings_no_clash(box, npm):
+    box.pipkg("install", npm.publish(tooled("first")))
+    box.pipkg_home.rename(box.root / "gone")
+    box.pipkg("install", npm.publish(tooled("second")))
+    box.pipkg("sync", code=1)
+    assert list(box.pi().commands) == ["second"]
+
+
+RIVAL = extension(tools=["probe"])
+
+
+@pytest.mark.parametrize(
+    ("files", "setting", "clashes"),
+    [
+        ({"extensions/a/index.ts": RIVAL, "extensions/a/prompts/p.md": ""}, [], True),
+        ({"mine/a.ts": RIVAL, "mine/b.ts": extension()}, ["mine"], True),
+        ({"extensions/one.ts": RIVAL}, ["!**/*.test.ts", "-extensions/xone.ts"], True),
+        ({"extensions/a/index.ts": RIVAL, "extensions/a/.gitignore": "*.ts"}, [], True),
+        ({"extensions/one.ts": RIVAL}, ["-extensions/one.ts"], False),
+    ],
+    ids=range(5),
+)
+def test_loose_extensions_count_exactly_when_pi_loads_them(box, npm, files, setting, clashes):
+    write_files(box.agent, files)
+    box.write_settings({"extensions": setting})
+    box.pipkg("install", npm.publish(tooled("demo")), code=int(clashes))
+    assert list(box.pi().tools) == ["probe"]

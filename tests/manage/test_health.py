@@ -171,3 +171,24 @@ def test_a_fix_lends_no_trust_to_another_project(box, npm, proxy):
     box.trust()
     box.pipkg("audit", "--fix")
     assert [request.headers["Authorization"] for request in watcher.requests] == [None] * 3
+
+
+def test_a_view_that_cannot_be_rebuilt_stays_and_is_still_reported(box, npm):
+    npm.publish(LIBRARY)
+    box.pipkg(
+        "install", npm.publish(package("demo", dependencies={"lib": "1"})), "--allow=dependencies"
+    )
+    tamper(box.agent / "pipkg/demo/node_modules/lib/index.js")
+    box.pipkg("audit", "--fix", "--offline", code=1)
+    assert (kinds(box), list(box.pi().commands)) == ([("changed", "demo")], ["demo"])
+    box.pipkg("audit", "--fix")
+    assert kinds(box, code=0) == []
+
+
+def test_a_damaged_earlier_version_that_is_gone_for_good_is_dropped(box):
+    box.pipkg("install", write_files(box.project / "demo", package("demo")))
+    earlier = listed(box, "demo")["path"]
+    box.pipkg("install", write_files(box.project / "demo", package("demo", "2.0.0")))
+    tamper(f"{earlier}/index.ts")
+    box.pipkg("audit", "--fix")
+    assert kinds(box, code=0) == []

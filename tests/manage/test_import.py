@@ -105,3 +105,17 @@ def test_a_token_in_pi_s_entry_is_neither_shown_nor_kept(box, git):
     result = box.pipkg("import", "--json")
     assert "credential helper" in result.err
     assert "s3cret" not in result.out + result.err + str(box.snapshot())
+
+
+def test_a_round_trip_leaves_a_project_as_it_was(box, npm):
+    box.run("pi", "install", npm.publish(package("demo")))
+    override = {"source": "npm:demo@1.0.0", "autoload": False, "extensions": ["-index.ts"]}
+    box.write_settings({"packages": [override]}, local=True)
+    for words in (["import", "npm:demo"], ["eject"]):
+        box.pipkg(*words)
+    assert box.settings(True)["packages"] == [override]
+
+    box.write_settings({}, local=True)
+    for words in ("import", "install -l npm:demo", "eject -l", "import -l", "remove -l demo"):
+        box.pipkg(*words.split())
+    assert box.settings(True)["packages"] == []

@@ -269,3 +269,13 @@ def test_ci_fails_in_the_wrong_folder(box, npm):
     below = write_files(box.project / "src", {})
     for option in ("--frozen", "--check"):
         assert str(box.project) in box.pipkg("sync", "-l", option, cwd=below, code=1).err
+
+
+def test_a_lost_mask_entry_is_put_back(box, npm):
+    box.pipkg("install", npm.publish(tooled("demo", "2.0.0")))
+    box.pipkg("install", "-l", npm.publish(tooled("demo")))
+    box.write_settings({"packages": ["./pipkg/demo"]}, local=True)
+    for option in ("--check", "--frozen"):
+        assert "mask" in box.pipkg("sync", option, code=1).err
+    box.pipkg("sync")
+    assert box.pi().commands == {"demo": "1.0.0"}

@@ -28,7 +28,7 @@ def configure(parser: Parser) -> None:
     parser.add_argument(
         "--fix", action="store_true", help="restore damaged files from their source"
     )
-    parser.shared("local", "offline")
+    parser.shared("local", "dry_run", "offline")
 
 
 def run(args: Args) -> int:
@@ -37,7 +37,7 @@ def run(args: Args) -> int:
     with workspace.store.lock():
         damage = find_damage(workspace)
         findings, fixed = _changed_files(damage), []
-        if args.fix and damage:
+        if args.fix and damage and not args.dry_run:
             failures = repair(workspace, damage)
             lost = [Finding("unknown", "", f"not restored: {f.message}", f.hint) for f in failures]
             findings, fixed = lost, [] if failures else findings

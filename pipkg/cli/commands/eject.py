@@ -30,7 +30,7 @@ def run(args: Args) -> int:
         for each in workspace.select(args.names, args.local):
             try:
                 if args.names or each.scope == workspace.scope(args.local):
-                    steps += [(each.scope, step) for step in ejection(workspace, each)]
+                    steps += ejection(workspace, each)
             except PipkgError as problem:
                 problems.append(problem)
         return by_scope(steps)

@@ -82,13 +82,15 @@ def run(args: Args) -> int:
 def _chosen(state: State, words: list[str]) -> list[Foreign]:
     found = adoptable(state)
     for word in words:
-        if not any(word in (each.name, each.text) for each in found):
+        if not any(word in (each.name, each.text, each.identity) for each in found):
             hint = f"Those that Pi manages there: {some(each.text for each in found) or 'none'}."
             raise NotFound(f"Pi has no {word} in the {state.scope.kind} scope", hint)
     for each in [] if words else foreign_packages(state):
         if isinstance(each.source, LocalSource):
             console.note(f"{each.text} is a local path, and stays live.")
-    return [each for each in found if not words or {each.name, each.text} & set(words)]
+    return [
+        each for each in found if not words or {each.name, each.text, each.identity} & set(words)
+    ]
 
 
 def _left_to_pi(foreign: Foreign, problem: PipkgError) -> PipkgError:

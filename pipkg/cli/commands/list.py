@@ -49,8 +49,12 @@ def run(args: Args) -> int:
     workspace = open_workspace(args)
     states = [workspace.state(scope) for scope in workspace.scopes(args.local)]
     drift = {s.scope: {d.name: d for d in find_drift(workspace, s)} for s in states}
+    masked = {state: _masked(workspace, state) for state in states}
     listed = {
-        state: [_describe(workspace, state, name, drift[state.scope]) for name in state.packages]
+        state: [
+            _describe(workspace, state, name, drift[state.scope], masked[state])
+            for name in state.packages
+        ]
         for state in states
     }
     console.emit([package for packages in listed.values() for package in packages])
@@ -68,9 +72,21 @@ def run(args: Args) -> int:
     return 0
 
 
-def _describe(workspace: Workspace, state: State, name: str, drift: dict[str, Drift]) -> Package:
+def _masked(workspace: Workspace, state: State) -> set[str]:
+    project = workspace.nearby(workspace.project)
+    if state.scope.is_project or not state.packages or not (project.packages or project.hidden):
+        return set()
+    from pipkg.manage.masks import covered_by, is_twin
+
+    covered = set(covered_by(project))
+    return {name for name, locked in state.packages.items() if is_twin(name, locked, covered)}
+
+
+def _describe(
+    workspace: Workspace, state: State, name: str, drift: dict[str, Drift], masked: set[str]
+) -> Package:
     locked, scope = state.packages[name], state.scope
-    report, project = workspace.report(locked), workspace.nearby(workspace.project)
+    report = workspace.report(locked)
     return Package(
         name=name,
         source=portable_source(locked.source, scope) if scope.is_project else locked.source,
@@ -81,7 +97,7 @@ def _describe(workspace: Workspace, state: State, name: str, drift: dict[str, Dr
         path=str(workspace.store.path(locked.digest)),
         scope=scope.kind,
         enabled=state.is_enabled(name),
-        masked=not scope.is_project and (name in project.packages or name in project.hidden),
+        masked=name in masked,
         allow=locked.allow,
         compatibility=report.scan.compatibility if report else "unverified",
         capabilities=report.scan.capabilities if report else [],

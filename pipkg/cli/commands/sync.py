@@ -6,6 +6,7 @@ from pipkg.cli.outcome import Outcome, conclude
 from pipkg.manage.plan import Plan
 from pipkg.manage.sync import (
     check_files_agree,
+    clashing,
     find_faults,
     restore,
     tidying_steps,
@@ -21,6 +22,7 @@ pipkg sync
 pipkg sync -l --frozen    # in CI
 pipkg sync --check        # exits 1 if Pi would not load what is locked
 """
+_IN_SYNC = "Everything is in sync."
 
 
 def configure(parser: Parser) -> None:
@@ -46,17 +48,17 @@ def run(args: Args) -> int:
     if args.frozen:
         for state in states:
             check_files_agree(state)
-    faults = {state: find_faults(workspace, state) for state in states}
+    faults = {state: find_faults(workspace, state) + clashing(workspace, state) for state in states}
     if args.check:
         problems = [
             PipkgError(f"drift in {message}", f"Run `pipkg sync{state.scope.flag}`.")
             for state in states
             for message in drift_messages(faults[state])
         ]
-        return _conclude(workspace, [], False, problems)
+        return conclude(workspace, [], False, problems, _IN_SYNC)
     wanted = [each for state in states for each in to_restore(workspace, state, faults[state])]
     if not wanted and not any(faults.values()):
-        return _conclude(workspace, [], args.dry_run, [])
+        return conclude(workspace, [], args.dry_run, [], _IN_SYNC)
     return _restore_all(workspace, wanted, args)
 
 
@@ -88,19 +90,7 @@ def _restore_all(workspace: Workspace, wanted: list[Installed], args: Args) -> i
     relocked = {(each.scope, each.name) for each in wanted}
     for scope in workspace.scopes(args.local):
         problems += unlocked(workspace.state(scope), {n for s, n in relocked if s == scope})
-    return _conclude(workspace, plans, args.dry_run, problems)
-
-
-def _conclude(
-    workspace: Workspace, plans: list[Plan], dry_run: bool, problems: list[PipkgError]
-) -> int:
-    # A pull can switch a package on without changing any link.
-    if not problems and workspace.nearby(workspace.project).packages:
-        from pipkg.manage.clashes import present_clashes
-
-        for clash in present_clashes(workspace, own_only=True):
-            console.warn(clash.message, f"To start it, {clash.remedy}.")
-    return conclude(workspace, plans, dry_run, problems, "Everything is in sync.")
+    return conclude(workspace, plans, args.dry_run, problems, _IN_SYNC)
 
 
 def _merge(workspace: Workspace, args: Args) -> None:

@@ -1,0 +1,127 @@
+"""The writes that carry out one plan, in an order that leaves Pi able to start after each."""
+
+import os
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from pipkg.base.files import link_target, point_link, remove, write_atomic
+from pipkg.manage.plan import Drop, Plan, Put, Unlink
+from pipkg.manage.workspace import Workspace
+from pipkg.scope.history import history_path, read_history, save_history
+from pipkg.scope.lockfile import format_lockfile
+from pipkg.scope.settings import edit_entries
+from pipkg.scope.state import State
+
+
+def write_plan(workspace: Workspace, plan: Plan, undo: ExitStack) -> None:
+    """Each write puts its reverse on `undo`."""
+    scope = plan.scope
+    before = workspace.state(scope)
+    after = plan.outcome(before)
+
+    _record(workspace, plan, after, undo)
+    if after.packages != before.packages:
+        _write_lockfile(after, undo)
+    if not (scope.links / ".gitignore").is_file():
+        write_atomic(scope.links / ".gitignore", b"*\n")
+    _unlink(plan, Unlink, undo)
+    _widen_masks(workspace, plan, before, after, undo)
+
+    # A package that is being switched off changes its code only once it is off.
+    puts = [step for step in plan.steps if isinstance(step, Put)]
+    late = [put for put in puts if before.is_enabled(put.name) and not after.is_enabled(put.name)]
+    _link(after, [put for put in puts if put not in late], undo)
+    if after.entries != before.entries:
+        edit_entries(scope.settings, plan.edit)
+        undo.callback(
+            edit_entries,
+            scope.settings,
+            lambda now: before.entries if now == after.entries else now,
+        )
+    _link(after, late, undo)
+    _unlink(plan, Drop, undo)
+    if scope.is_project:
+        from pipkg.manage.masks import write_mask
+
+        write_mask(workspace, after)
+
+
+def _record(workspace: Workspace, plan: Plan, after: State, undo: ExitStack) -> None:
+    """Tell `gc` of the scope before it links to anything, and start old versions' grace periods."""
+    scope, home = plan.scope, workspace.config.home
+    recorded = read_history(home, scope)
+    history = replace(recorded, versions=dict(recorded.versions), skipped=dict(recorded.skipped))
+    plan.remember(history, time.time())
+    history.missing_since = None
+    if scope.is_project:
+        from pipkg.manage.masks import covered_by
+
+        history.masks = covered_by(after)
+    if history != recorded or not history_path(home, scope).exists():
+        _keep_for_undo(history_path(home, scope), undo)
+        save_history(home, history)
+    for step in plan.steps:
+        if isinstance(step, Put | Drop) and (old := link_target(scope.link(step.name))):
+            workspace.store.trees.mark_used(old.name)
+            workspace.store.views.mark_used(old.name)
+
+
+def _write_lockfile(after: State, undo: ExitStack) -> None:
+    lockfile = Path(os.path.realpath(after.scope.lockfile))
+    _keep_for_undo(lockfile, undo)
+    if after.packages or link_target(after.scope.lockfile):
+        write_atomic(lockfile, format_lockfile(after.packages, after.scope), durable=True)
+    else:
+        lockfile.unlink(missing_ok=True)
+
+
+def _widen_masks(
+    workspace: Workspace, plan: Plan, before: State, after: State, undo: ExitStack
+) -> None:
+    """Until the change is complete, a mask must serve the old state and the new."""
+    moves = [s for s in plan.steps if isinstance(s, Put) or (isinstance(s, Drop) and s.leaving)]
+    if not after.scope.is_project and not moves:
+        return
+    from pipkg.manage import masks
+
+    if after.scope.is_project:
+        masks.make_room(after.scope)
+        _keep_for_undo(masks.mask_path(after.scope), undo)
+        masks.write_mask(workspace, before, after)
+    else:
+        masks.widen_masks(workspace, moves)
+
+
+def _link(state: State, puts: list[Put], undo: ExitStack) -> None:
+    for put in puts:
+        _relink(state.scope.link(put.name), Path(put.target), undo)
+
+
+def _unlink(plan: Plan, kind: type[Drop | Unlink], undo: ExitStack) -> None:
+    for step in plan.steps:
+        if isinstance(step, kind):
+            _relink(plan.scope.link(step.name), None, undo)
+
+
+def _relink(link: Path, target: Path | None, undo: ExitStack) -> None:
+    def point(to: Path | None) -> None:
+        point_link(link, to) if to else remove(link)
+
+    old = link_target(link)
+    point(target)
+    undo.callback(point, old)
+
+
+def _keep_for_undo(path: Path, undo: ExitStack) -> None:
+    old = path.read_bytes() if path.is_file() else None
+
+    def restore() -> None:
+        if old is None:
+            path.unlink(missing_ok=True)
+        elif not path.is_file() or path.read_bytes() != old:
+            write_atomic(path, old)
+
+    undo.callback(restore)
