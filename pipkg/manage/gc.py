@@ -42,7 +42,8 @@ def collect(workspace: Workspace, keep: int, grace: int | None, dry_run: bool) -
 
     store, result = workspace.store, Collection(dry_run)
     with store.lock(shared=False, on_wait=waiting), exclusive(workspace):
-        used = set(_in_use(workspace, keep, grace, dry_run))
+        histories = _trimmed_histories(workspace, keep, grace)
+        used = {name for each in histories.values() if each for name in _in_use(workspace, each)}
         cutoff = time.time() - (UNLINKED_GRACE if grace is None else grace)
         shelves = (store.views, store.trees)
         unused = [(shelf, name) for shelf in shelves for name in shelf.names() if name not in used]
@@ -58,30 +59,37 @@ def collect(workspace: Workspace, keep: int, grace: int | None, dry_run: bool) -
                 (store.reports / name).unlink(missing_ok=True)
             for path in litter:
                 remove(path)
+            # Last, because writing needs the space that has just been freed.
+            for path, history in histories.items():
+                save_history(workspace.config.home, history) if history else path.unlink()
     return result
 
 
-def _in_use(workspace: Workspace, keep: int, grace: int | None, dry_run: bool) -> Iterator[str]:
+def _trimmed_histories(
+    workspace: Workspace, keep: int, grace: int | None
+) -> dict[Path, History | None]:
+    """Each scope's history by its file; None for a scope that has been gone too long."""
     home, now = workspace.config.home, time.time()
     histories = all_histories(home)
     # This project may have moved here since it was recorded.
     for scope in workspace.scopes():
         if scope.links.is_dir():
             histories.setdefault(history_path(home, scope), read_history(home, scope))
+    patience = MISSING_SCOPE_GRACE if grace is None else grace
+    trimmed: dict[Path, History | None] = {}
     for path, history in histories.items():
-        scope = history.scope
-        history.missing_since = None if scope.links.is_dir() else history.missing_since or now
-        patience = MISSING_SCOPE_GRACE if grace is None else grace
-        if history.missing_since and now - history.missing_since >= patience:
-            if not dry_run:
-                path.unlink()
-            continue
+        missing = None if history.scope.links.is_dir() else history.missing_since or now
+        history.missing_since = missing
         history.versions = {name: kept[-keep - 1 :] for name, kept in history.versions.items()}
-        if not dry_run:
-            save_history(home, history)
-        yield from (target.name for link in children(scope.links) if (target := link_target(link)))
-        for locked in _wanted(history):
-            yield from _directories(workspace, scope, locked)
+        trimmed[path] = None if missing and now - missing >= patience else history
+    return trimmed
+
+
+def _in_use(workspace: Workspace, history: History) -> Iterator[str]:
+    scope = history.scope
+    yield from (target.name for link in children(scope.links) if (target := link_target(link)))
+    for locked in _wanted(history):
+        yield from _directories(workspace, scope, locked)
 
 
 def _wanted(history: History) -> Iterator[Locked]:

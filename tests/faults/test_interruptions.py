@@ -11,7 +11,7 @@ import pytest
 
 from pipkg.cli.main import dispatch
 from tests.support.builders import extension, package, remove_tree, write_files
-from tests.support.scenes import tooled
+from tests.support.scenes import stored_trees, tooled
 
 INTERRUPT = Path(__file__).with_name("interrupt.py")
 COMMANDS = {
@@ -59,6 +59,13 @@ def seen_by_pi(box):
         for p in box.scope(scope).glob("pipkg/[!.]*")
     }
     return repr((sorted(files.items()), sorted(links.items()), lock.exists()))
+
+
+def test_gc_frees_space_on_a_disk_that_is_full(box):
+    prepare(box, "gc")
+    before = stored_trees(box)
+    box.run(sys.executable, INTERRUPT, "full-disk", 1, *COMMANDS["gc"], code=None)
+    assert len(stored_trees(box)) == len(before) - 1
 
 
 @pytest.mark.parametrize("how", ["kill", "ctrl-c", "full-disk"])
