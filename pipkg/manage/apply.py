@@ -55,11 +55,7 @@ def finish_interrupted(workspace: Workspace) -> None:
 @contextmanager
 def exclusive(workspace: Workspace) -> Iterator[None]:
     """One lock serves all scopes, since a change to the global one reaches into projects."""
-
-    def waiting() -> None:
-        workspace.progress.note("Waiting for another pipkg to finish.")
-
-    with file_lock(workspace.config.home / "scopes" / "lock", on_wait=waiting):
+    with file_lock(workspace.config.home / "scopes" / "lock", on_wait=workspace.note_waiting):
         workspace.forget()
         if workspace.journal.exists():
             _recover(workspace)

@@ -23,10 +23,14 @@ class Clash(Struct, frozen=True):
     elsewhere: Scope | None = None
 
     @property
+    def _within_one_package(self) -> bool:
+        return (self.later.scope, self.later.owner) == (self.earlier.scope, self.earlier.owner)
+
+    @property
     def message(self) -> str:
         later, earlier = self.later, self.earlier
         both = f"{later.owner} and {earlier.owner}"
-        if (later.scope, later.owner) == (earlier.scope, earlier.owner):
+        if self._within_one_package:
             both = f"{earlier.extension} and {later.extension} of {later.owner}"
         where = f" in {self.elsewhere.base.parent}" if self.elsewhere else ""
         return (
@@ -36,7 +40,7 @@ class Clash(Struct, frozen=True):
     @property
     def remedy(self) -> str:
         later, earlier = self.later, self.earlier
-        if (later.scope, later.owner) == (earlier.scope, earlier.owner):
+        if self._within_one_package:
             return f"leave one of the two on with `pi config{later.scope.flag}`"
         if self.elsewhere:
             return f"run `pipkg disable -l {later.owner}` in that project"

@@ -37,11 +37,8 @@ class Collection(Struct):
 
 
 def collect(workspace: Workspace, keep: int, grace: int | None, dry_run: bool) -> Collection:
-    def waiting() -> None:
-        workspace.progress.note("Waiting for another pipkg to finish.")
-
     store, result = workspace.store, Collection(dry_run)
-    with store.lock(shared=False, on_wait=waiting), exclusive(workspace):
+    with store.lock(shared=False, on_wait=workspace.note_waiting), exclusive(workspace):
         histories = _trimmed_histories(workspace, keep, grace)
         used = {name for each in histories.values() if each for name in _in_use(workspace, each)}
         cutoff = time.time() - (UNLINKED_GRACE if grace is None else grace)

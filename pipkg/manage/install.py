@@ -64,10 +64,10 @@ def prepare(
 def plan_install(
     workspace: Workspace,
     candidates: list[Candidate],
-    enable: bool | None,
+    enable: bool,
     action: PutAction = "install",
 ) -> tuple[list[Plan], list[Clash]]:
-    """A new package that clashes is installed, but off. `enable` None keeps each entry's state."""
+    """A new package that clashes is installed, but off."""
     state = workspace.state(candidates[0].scope)
     foreign = foreign_packages(state)
     puts: dict[str, Put] = {}
@@ -81,7 +81,7 @@ def plan_install(
         taken += [each.text for each in foreign if _overrides_global(workspace, each, candidate)]
         # An entry that was there keeps its state: someone chose it.
         known = taken or candidate.name in state.named
-        enabled = None if known and enable is not False else enable
+        enabled = None if known and enable else enable
         puts[candidate.name] = replace(
             candidate.put(workspace, action), enabled=enabled, takes_over=taken
         )

@@ -85,6 +85,9 @@ class Workspace:
         above = () if self.project.lockfile.exists() else self.config.cwd.parents
         return next((each for each in above if (each / ".pi" / "pipkg.lock").is_file()), None)
 
+    def note_waiting(self) -> None:
+        self.progress.note("Waiting for another pipkg to finish.")
+
     def forget(self) -> None:
         """Read the scopes again: another process may have changed them."""
         self._states.clear()
