@@ -3,8 +3,8 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
-from itertools import groupby, zip_longest
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
 from typing import TextIO
 
 from pipkg.base.errors import Declined, PipkgError
@@ -114,11 +114,11 @@ class Console(Progress):
         header: Sequence[str],
         rows: Sequence[Sequence[Span]],
         elastic: int = -1,
-        remarks: Sequence[str] = (),
+        below: Callable[[int], None] = lambda row: None,
     ) -> None:
         """Aligned columns; empty ones are left out. A terminal cuts column `elastic` to fit.
 
-        Each remark goes below its row.
+        `below` is called with each row's number, to write what belongs under it.
         """
         cells = [[(title, "dim") for title in header], *([_styled(c) for c in row] for row in rows)]
         used = [i for i in range(len(header)) if any(row[i][0] for row in cells[1:])]
@@ -127,14 +127,14 @@ class Console(Progress):
         if (columns := _columns(sys.stdout)) and elastic in widths:
             excess = sum(widths.values()) + 2 * (len(used) - 1) - columns
             widths[elastic] = max(widths[elastic] - max(excess, 0), min(widths[elastic], 12))
-        for row, remark in zip_longest(cells, ["", *remarks]):
+        for number, row in enumerate(cells, -1):
             spans: list[Span] = []
             for i in used:
                 text = shorten(row[i][0], widths[i])
                 spans += [(text, row[i][1]), " " * (widths[i] - width_of(text) + 2)]
             self.out(*spans)
-            if remark:
-                self.out("  ", (remark, "dim"), indent=2)
+            if number >= 0:
+                below(number)
 
     def fitted(self, text: str, column: int) -> str:
         """A long word such as a hash, cut at a terminal's edge unless -v is given."""

@@ -6,6 +6,7 @@ from itertools import groupby
 from msgspec import Struct
 
 from pipkg.base.errors import PipkgError
+from pipkg.base.text import plural
 from pipkg.cli.console import Span, console
 from pipkg.package.findings import Violation
 
@@ -31,7 +32,7 @@ class Failure(Struct, frozen=True):
 
 
 def show_failure(error: PipkgError) -> None:
-    console.error(error, violation_lines(Problem.of(error).violations))
+    console.error(error, _violation_lines(Problem.of(error).violations))
 
 
 def emit_failure(error: PipkgError) -> None:
@@ -39,7 +40,14 @@ def emit_failure(error: PipkgError) -> None:
         console.emit(Failure(False, Problem.of(error)))
 
 
-def violation_lines(violations: list[Violation]) -> Iterator[Sequence[Span]]:
+def show_violations(violations: list[Violation]) -> None:
+    """As data, where finding them is the command's job."""
+    console.out((plural(len(violations), "violation"), "red"))
+    for spans in _violation_lines(violations):
+        console.out(*spans, indent=4)
+
+
+def _violation_lines(violations: list[Violation]) -> Iterator[Sequence[Span]]:
     """Every violation, with the author's fix once for those that share it."""
     for (rule, fix), group in groupby(violations, key=lambda v: (v.rule, v.fix)):
         alike = list(group)

@@ -2,21 +2,22 @@
 
 import posixpath
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from pipkg.base.text import byte_size, duration, plural, some
 from pipkg.cli.console import Span, console
-from pipkg.package.findings import REGISTRATION_KINDS, Registration, Report, Scan
+from pipkg.package.findings import REGISTRATION_KINDS, Registration, Report, Scan, TerminalCall, Use
 from pipkg.sources.model import Release
 
 LABEL_WIDTH = 16
+SCAN_CAVEAT = "A scan informs and is no sandbox: extensions run with all your rights."
 _SHOWN = 8
 _COMPATIBILITY_STYLES = {"degraded": "yellow", "incompatible": "red", "unverified": "yellow"}
 
 Row = tuple[str, Sequence[Span]]
 
 
-def show_rows(write: Callable[..., None], rows: Iterator[Row] | list[Row]) -> None:
+def show_rows(write: Callable[..., None], rows: Iterable[Row]) -> None:
     """Labelled rows; a repeated label is left blank."""
     last = None
     for label, spans in rows:
@@ -32,6 +33,13 @@ def release_age(release: Release) -> Span:
     return "unknown: this source has no trustworthy date", "dim"
 
 
+def waiver_rows(allow: Sequence[str], dependencies: int = 0) -> Iterator[Row]:
+    if allow:
+        yield "waived", [(", ".join(allow), "yellow")]
+    if dependencies:
+        yield "dependencies", [plural(dependencies, "package") + ", locked"]
+
+
 def content_rows(report: Report) -> Iterator[Row]:
     yield "size", [f"{plural(report.files, 'file')}, {byte_size(report.bytes)}"]
     for kind, paths in report.resources.by_kind().items():
@@ -43,7 +51,7 @@ def content_rows(report: Report) -> Iterator[Row]:
 def scan_rows(report: Report, thorough: bool, porting: bool = False) -> Iterator[Row]:
     """A line for each kind of finding, or with `thorough` for each finding.
 
-    `porting` adds each call that needs a terminal, with its replacement.
+    `porting` lists each call that needs a terminal, with its replacement.
     """
     scan = report.scan
     if report.resources.extensions:
@@ -51,8 +59,7 @@ def scan_rows(report: Report, thorough: bool, porting: bool = False) -> Iterator
         yield from _capability_rows(scan, thorough)
         level = scan.compatibility, _COMPATIBILITY_STYLES.get(scan.compatibility, "")
         yield "piwin", [level, (" (in a host with no terminal)", "dim")]
-    for call in scan.terminal_calls if porting else ():
-        yield "piwin", [call.call, _at(call.path, call.line), f": {call.replacement}"]
+    yield from _terminal_rows(scan, porting)
     for gap in scan.gaps if thorough else scan.gaps[:3]:
         yield "partly scanned", [(gap.reason, "yellow"), _at(gap.path, gap.line)]
     if not thorough and len(scan.gaps) > 3:
@@ -63,9 +70,7 @@ def scan_rows(report: Report, thorough: bool, porting: bool = False) -> Iterator
 
 def show_scan_caveat(write: Callable[..., None], report: Report) -> None:
     if report.resources.extensions:
-        write(
-            "  ", ("A scan informs and is no sandbox: extensions run with all your rights.", "dim")
-        )
+        write("  ", (SCAN_CAVEAT, "dim"))
 
 
 def _registration_rows(scan: Scan, thorough: bool) -> Iterator[Row]:
@@ -101,9 +106,22 @@ def _capability_rows(scan: Scan, thorough: bool) -> Iterator[Row]:
         targets = some(
             dict.fromkeys(use.target for use in uses if use.target), 20 if thorough else 4
         )
-        more = f" and {plural(len(uses) - 1, 'other place')}" if len(uses) > 1 else ""
-        where = _at(uses[0].path, uses[0].line), (more, "dim")
+        where = _first_place(uses)
         yield "capabilities", [(capability, "yellow"), *where, f": {targets}" if targets else ""]
+
+
+def _terminal_rows(scan: Scan, porting: bool) -> Iterator[Row]:
+    calls = scan.terminal_calls
+    if porting:
+        for call in calls:
+            yield "piwin", [call.call, _at(call.path, call.line), f": {call.replacement}"]
+    elif calls:
+        yield "piwin", [calls[0].call, *_first_place(calls)]
+
+
+def _first_place(found: Sequence[Use | TerminalCall]) -> list[Span]:
+    more = f" and {plural(len(found) - 1, 'other place')}" if len(found) > 1 else ""
+    return [_at(found[0].path, found[0].line), (more, "dim")]
 
 
 def _at(path: str, line: int | None) -> Span:

@@ -12,6 +12,7 @@ from pipkg.cli.findings import (
     scan_rows,
     show_rows,
     show_scan_caveat,
+    waiver_rows,
 )
 from pipkg.deps.model import for_this_machine
 from pipkg.manage.candidate import Candidate, Refusal, enforce_rules, lock_dependencies
@@ -29,10 +30,7 @@ def show_candidate(workspace: Workspace, candidate: Candidate) -> None:
     if candidate.replaces:
         rows.append(("replaces", [f"{candidate.replaces}, which Pi installed"]))
     rows += content_rows(candidate.report)
-    if count := len(for_this_machine(locked.dependencies)):
-        rows.append(("dependencies", [plural(count, "package") + ", locked"]))
-    if locked.allow:
-        rows.append(("waived", [(", ".join(locked.allow), "yellow")]))
+    rows += waiver_rows(locked.allow, len(for_this_machine(locked.dependencies)))
     show_rows(console.say, [*rows, *scan_rows(candidate.report, console.verbose)])
     if release.published and time.time() - release.published < workspace.config.min_age:
         console.warn(f"{candidate.name} {locked.label} is so new that `update` would still skip it")

@@ -68,6 +68,16 @@ def test_the_life_of_a_package(box, npm):
         Name  Version  Source
         demo  1.1.0    npm:demo
           capabilities: exec
+        `pipkg list -v` shows what each one registers and can do, with file and line.
+        $ pipkg list -v
+        Project packages
+        Name  Version  Source
+        demo  1.1.0    npm:demo
+          tools           probe index.ts:5
+          commands        /demo index.ts:4
+          capabilities    exec pi.exec git index.ts:6
+          piwin           compatible (in a host with no terminal)
+        A scan informs and is no sandbox: extensions run with all your rights.
         $ pipkg rollback demo
         Rolled back demo 1.1.0 → 1.0.0 in this project
         A running Pi needs /reload to see this.

@@ -4,7 +4,7 @@ from pipkg.base.config import Config
 from pipkg.base.errors import PipkgError
 from pipkg.base.text import plural
 from pipkg.cli.console import console
-from pipkg.cli.failures import violation_lines
+from pipkg.cli.failures import show_violations
 from pipkg.cli.findings import content_rows, scan_rows, show_rows, show_scan_caveat
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.package.advice import advise
@@ -127,8 +127,6 @@ def _show(check: Check, report: Report, source: str, rules: str) -> None:
         console.out((plural(len(check.warnings), "warning"), "yellow"))
         show_advice(check.warnings)
     if check.violations:
-        console.out((plural(len(check.violations), "violation"), "red"))
-        for spans in violation_lines(check.violations):
-            console.out(*spans, indent=4)
+        show_violations(check.violations)
     else:
         console.out((f"It keeps the {rules} rules.", "green"))

@@ -1,13 +1,14 @@
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pipkg.base.errors import PipkgError
-from pipkg.base.text import plural
 from pipkg.cli.console import console
-from pipkg.cli.failures import violation_lines
+from pipkg.cli.failures import show_violations
 from pipkg.cli.findings import (
     LABEL_WIDTH,
     Row,
@@ -16,6 +17,7 @@ from pipkg.cli.findings import (
     scan_rows,
     show_rows,
     show_scan_caveat,
+    waiver_rows,
 )
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.deps.model import for_this_machine
@@ -25,8 +27,9 @@ from pipkg.package.tree import DIGEST_PREFIX
 from pipkg.package.waivers import unwaived
 from pipkg.scope.history import read_history
 from pipkg.scope.lockfile import Locked
-from pipkg.sources.model import Pin, Release
-from pipkg.sources.parse import BadSource, parse_source
+from pipkg.sources.fetcher import Fetcher
+from pipkg.sources.model import Pin, RegistrySource, Release
+from pipkg.sources.parse import BadSource, parse_source, source_of
 
 
 class Past(Struct, frozen=True):
@@ -40,6 +43,7 @@ class Info(Struct):
 
     name: str
     version: str | None
+    description: str | None
     pin: Pin
     capabilities: list[Capability]
     compatibility: Compatibility
@@ -89,17 +93,30 @@ def run(args: Args) -> int:
         supply = workspace.supply(workspace.scope(args.local))
         release = supply.resolve(source)
         report = workspace.store.report(supply.obtain(release))
-        info = _info(default_name(source, report), release.pin, report)
+        info = _info(default_name(source, report), release.pin, report, supply.fetcher)
     console.emit(info)
     _show(info, release)
     return 0
 
 
-def _info(name: str, pin: Pin, report: Report) -> Info:
-    compatibility = report.scan.compatibility if report.digest else "unverified"
+def _info(name: str, pin: Pin, report: Report, fetcher: Fetcher) -> Info:
     return Info(
-        name, pin.version or report.version, pin, report.scan.capabilities, compatibility, report
+        name=name,
+        version=pin.version or report.version,
+        description=_listed_description(pin, fetcher) or report.description,
+        pin=pin,
+        capabilities=report.scan.capabilities,
+        compatibility=report.scan.compatibility if report.digest else "unverified",
+        report=report,
     )
+
+
+def _listed_description(pin: Pin, fetcher: Fetcher) -> str | None:
+    """A registry package need have no package.json: its entry describes it."""
+    if isinstance(source := source_of(pin), RegistrySource):
+        with suppress(PipkgError):
+            return fetcher.registry.index(source.index).find(source.id).description
+    return None
 
 
 def _installed(workspace: Workspace, installed: Installed) -> Info:
@@ -110,13 +127,12 @@ def _installed(workspace: Workspace, installed: Installed) -> Info:
             f"{name} is not installed on this machine", f"Run `pipkg sync{scope.flag}`."
         )
     history = read_history(workspace.config.home, scope)
-    info = _info(name, locked.pin, report)
+    # Asking about an installed package waits for no server.
+    info = _info(name, locked.pin, report, Fetcher(replace(workspace.config, offline=True)))
     info.scope, info.enabled = scope.kind, workspace.state(scope).is_enabled(name)
     info.path, info.allow = str(workspace.store.path(locked.digest)), locked.allow
-    info.dependencies, info.rolled_back = (
-        len(for_this_machine(locked.dependencies)),
-        history.skipped.get(name, []),
-    )
+    info.dependencies = len(for_this_machine(locked.dependencies))
+    info.rolled_back = history.skipped.get(name, [])
     info.history = [_past(each.locked, each.installed) for each in history.versions.get(name, [])]
     return info
 
@@ -130,17 +146,15 @@ def _past(locked: Locked, moment: float) -> Past:
 def _show(info: Info, release: Release | None) -> None:
     report = info.report
     console.out((info.name, "bold"), f" {info.version or ''}")
-    if report.description:
-        console.out("  ", " ".join(report.description[:500].split()), indent=2)
+    if info.description:
+        console.out("  ", " ".join(info.description[:500].split()), indent=2)
     show_rows(
         console.out,
         [*_rows(info, release), *content_rows(report), *scan_rows(report, True, console.verbose)],
     )
     show_scan_caveat(console.out, report)
     if violations := unwaived(report, info.allow):
-        console.out((plural(len(violations), "violation"), "red"))
-        for spans in violation_lines(violations):
-            console.out(*spans, indent=4)
+        show_violations(violations)
 
 
 def _rows(info: Info, release: Release | None) -> Iterator[Row]:
@@ -159,10 +173,7 @@ def _rows(info: Info, release: Release | None) -> Iterator[Row]:
         yield "installed", [f"{info.scope} scope, {'enabled' if info.enabled else 'disabled'}"]
     if info.path and console.verbose:
         yield "path", [info.path]
-    if info.allow:
-        yield "waived", [(", ".join(info.allow), "yellow")]
-    if info.dependencies:
-        yield "dependencies", [plural(info.dependencies, "package") + ", locked"]
+    yield from waiver_rows(info.allow, info.dependencies)
     for past in reversed(info.history):
         yield "history", [past.version, (f" installed {past.installed}", "dim")]
     releases = [mark for mark in info.rolled_back if not mark.startswith(DIGEST_PREFIX)]

@@ -3,11 +3,12 @@ from typing import Literal
 from msgspec import Struct
 
 from pipkg.cli.console import Span, console
+from pipkg.cli.findings import SCAN_CAVEAT, scan_rows, show_rows, waiver_rows
 from pipkg.cli.notes import drift_messages, note_left_to_pi, note_project_above
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.manage.status import Drift, find_drift
 from pipkg.manage.workspace import Workspace
-from pipkg.package.findings import Capability, Compatibility
+from pipkg.package.findings import Capability, Compatibility, Scan
 from pipkg.scope.lockfile import portable_source
 from pipkg.scope.state import State
 
@@ -32,13 +33,17 @@ class Package(Struct, frozen=True):
     partly_scanned: bool
     # Why Pi will not load what the lockfile names.
     drift: str | None
+    # Each finding with its file and line; null when the files are missing.
+    scan: Scan | None
 
 
 SHAPE = list[Package]
 EXAMPLES = """
 pipkg list
+pipkg list -v
 pipkg list -l --json
 """
+_SEE_MORE = "`pipkg list -v` shows what each one registers and can do, with file and line."
 
 
 def configure(parser: Parser) -> None:
@@ -60,9 +65,9 @@ def run(args: Args) -> int:
     console.emit([package for packages in listed.values() for package in packages])
     for state, packages in listed.items():
         if packages:
-            console.out((f"{state.scope.kind.capitalize()} packages", "bold"))
-            rows, remarks = [_row(state, each) for each in packages], list(map(_remark, packages))
-            console.table(("Name", "Version", "Source", "State"), rows, 2, remarks)
+            _show_scope(workspace, state, packages)
+    if any(listed.values()) and not console.json:
+        console.say((SCAN_CAVEAT if console.verbose else _SEE_MORE, "dim"))
     for scope, drifted in drift.items():
         for message in drift_messages(drifted.values()):
             console.warn(f"drift in {message}", f"Run `pipkg sync{scope.flag}`.")
@@ -103,7 +108,21 @@ def _describe(
         capabilities=report.scan.capabilities if report else [],
         partly_scanned=report is None or bool(report.scan.gaps),
         drift=drift[name].message if name in drift else None,
+        scan=report.scan if report else None,
     )
+
+
+def _show_scope(workspace: Workspace, state: State, packages: list[Package]) -> None:
+    def show_findings(row: int) -> None:
+        package = packages[row]
+        if console.verbose and (report := workspace.report(state.packages[package.name])):
+            show_rows(console.out, [*waiver_rows(package.allow), *scan_rows(report, True, True)])
+        elif remark := _remark(package):
+            console.out("  ", (remark, "dim"), indent=2)
+
+    console.out((f"{state.scope.kind.capitalize()} packages", "bold"))
+    rows = [_row(state, each) for each in packages]
+    console.table(("Name", "Version", "Source", "State"), rows, 2, show_findings)
 
 
 def _row(state: State, package: Package) -> list[Span]:
