@@ -14,12 +14,20 @@ from pipkg.manage.candidate import (
 from pipkg.manage.targets import target_of
 from pipkg.manage.workspace import Workspace
 from pipkg.package.waivers import unwaived
-from pipkg.sources.model import Source
+from pipkg.scope.scope import Scope
+from pipkg.sources.model import LocalSource, Source
+
+
+def checkout_of(source: Source) -> Path | None:
+    """The author's own folder, where the source is one."""
+    return source.path if isinstance(source, LocalSource) and source.path.is_dir() else None
 
 
 def read_candidate(workspace: Workspace, source: Source) -> Candidate:
-    release = workspace.supply(workspace.user).resolve(source)
-    candidate = fetch_candidate(workspace, workspace.user, release, "")
+    # As for `npm install` in that folder, its .npmrc says where dependencies come from.
+    checkout = checkout_of(source)
+    scope = Scope("project", checkout / ".pi") if checkout else workspace.user
+    candidate = fetch_candidate(workspace, scope, workspace.supply(scope).resolve(source), "")
     candidate.name = default_name(source, candidate.report) or "package"
     return candidate
 

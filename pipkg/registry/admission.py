@@ -1,7 +1,7 @@
 """Which packages a registry takes."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from pipkg.base.errors import PipkgError
@@ -30,6 +30,14 @@ def publish_violations(
     if accepts == "piwin":
         added += _check_byte_order_marks(tree)
     return sorted(kept + added, key=lambda violation: violation.rule)
+
+
+def single_module(paths: Iterable[str]) -> str | None:
+    """The path, if there is nothing but one .ts file at the top."""
+    match list(paths):
+        case [lone] if "/" not in lone and lone.endswith(".ts") and not lone.endswith(".d.ts"):
+            return lone
+    return None
 
 
 def _declares_backend(tree: Tree) -> bool:
@@ -71,8 +79,7 @@ def _check_byte_order_marks(tree: Tree) -> Iterator[Violation]:
 def _check_entry_point(
     tree: Tree, report: Report, accepts: str, is_folder: bool
 ) -> Iterator[Violation]:
-    lone = "" if is_folder or len(tree.files) != 1 else next(iter(tree.files))
-    single_file = "/" not in lone and lone.endswith(".ts") and not lone.endswith(".d.ts")
+    single_file = not is_folder and single_module(tree.files)
     if single_file or "index.ts" in tree.files or _declares_backend(tree):
         return
     if accepts == "any":

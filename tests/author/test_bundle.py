@@ -107,6 +107,19 @@ def test_the_authors_node_modules_is_used_while_it_fits(box, npm, bundle):
     assert bundle(files)["digest"] == from_checkout["digest"]
 
 
+def test_dependencies_come_from_where_the_folder_s_npmrc_says(box, npm, proxy, bundle):
+    npm.publish(library("@acme/shout", "module.exports = String;"))
+    own = proxy(npm.url)
+    files = {
+        "index.ts": LOUD.replace('"shout"', '"@acme/shout"'),
+        ".npmrc": f"@acme:registry={own.url}/\n",
+    }
+    packed = bundle(package("demo", files=files, dependencies={"@acme/shout": "1"}))
+
+    assert packed["bundled"] == ["@acme/shout@1.0.0"]
+    assert any("shout" in request.path for request in own.requests)
+
+
 def test_what_stays_unresolved_is_named(box, npm, bundle):
     code = (
         'exports.data = () => require("fs").readFileSync(__dirname + "/data.bin");\n'

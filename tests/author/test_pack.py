@@ -116,6 +116,9 @@ LOADED = {
         ({"files": ["lib"]}, {"lib/.npmignore": "a.ts\n"}),
         ({}, {".npmignore": "*.MD\r\ndeep/\r\n"}),
         ({}, {".npmignore": "*.ts\n!index.ts\n", "lib/.npmignore": "!a.ts\n"}),
+        ({}, {".gitignore": "deep\n"}),
+        ({}, {".gitignore": "deep\n", ".npmignore": "skills\n"}),
+        ({"files": ["lib"]}, {".gitignore": "deep\n", "lib/.gitignore": "a.ts\n"}),
     ],
 )
 def test_it_warns_of_what_real_npm_would_leave_out(box, fields, ignores):
@@ -124,7 +127,17 @@ def test_it_warns_of_what_real_npm_would_leave_out(box, fields, ignores):
     files = LOADED | ignores | {"unused.ts": "", "package.json": manifest}
     folder = write_files(box.project / "demo", files)
 
+    box.run("git", "add", "--force", "demo")
     [listing] = json.loads(box.run(toolchain.npm(), "pack", "--dry-run", "--json", cwd=folder).out)
     dropped = LOADED.keys() - {file["path"] for file in listing["files"]}
     warnings = box.pipkg("pack", "demo", "--json").json["warnings"]
     assert {warning["path"] for warning in warnings} == dropped
+
+
+def test_it_warns_of_a_secret_which_npm_itself_would_not_pack(box, demo):
+    token = "aB3" * 10
+    write_files(demo, {".npmrc": f"//registry.npmjs.org/:_authToken={token}\n"})
+
+    said = box.pipkg("pack", "demo").err
+    assert "warning: .npmrc: line 1 holds what looks like an npm password or token" in said
+    assert token not in said

@@ -7,7 +7,7 @@ import string
 
 import pytest
 
-from pipkg.author.publish.leaks import find_leaks
+from pipkg.author.leaks import find_leaks
 from pipkg.package.tree import File, Tree
 from tests.support.builders import Executable, as_bytes, write_files
 from tests.support.server import Reply

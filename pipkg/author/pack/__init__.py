@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from pipkg.author.leaks import find_leaks
 from pipkg.author.pack.npm_files import npm_omissions
 from pipkg.author.pack.output import Outputs
 from pipkg.author.staging import read_candidate, refuse_violations
@@ -52,6 +53,10 @@ def pack_package(workspace: Workspace, folder: Path, out: Path | None, bundle: b
 
     tree, report = candidate.tree, candidate.report
     warnings += npm_omissions(tree, report.resources)
+    warnings += (
+        Advice(leak.rule, leak.path, None, f"{leak.message}. Remove or git-ignore it.")
+        for leak in find_leaks(tree)
+    )
     outputs.write(tree, out)
     sizes = {path: file.size for path, file in tree.files.items()}
     return Packed(

@@ -8,18 +8,21 @@ from pipkg.package.manifest import Manifest, is_text_list, read_manifest
 from pipkg.package.patterns import Effort, IgnoreRules, glob_matcher
 from pipkg.package.tree import Tree
 
-_IGNORE_FILE = ".npmignore"
+# In each folder npm obeys one of them, the later by preference. Git may track what it ignores.
+_IGNORE_FILES = (".gitignore", ".npmignore")
 
 
 def npm_omissions(tree: Tree, resources: Resources) -> list[Advice]:
     manifest = read_manifest(tree)
     listed = manifest.data["files"] if is_text_list(manifest.data.get("files")) else None
-    ignores = {
-        posixpath.dirname(path): IgnoreRules(_lines(tree, path), Effort())
-        for path in tree.files
+    obeyed = {
+        folder: path
+        for folder in tree.folders
+        for name in _IGNORE_FILES
         # `files` overrules the ignore file at the root, but no other.
-        if posixpath.basename(path) == _IGNORE_FILE and (listed is None or "/" in path)
+        if (path := posixpath.join(folder, name)) in tree.files and (listed is None or folder)
     }
+    ignores = {path: IgnoreRules(_lines(tree, path), Effort()) for path in obeyed.values()}
     if listed is None and not ignores:
         return []
     is_listed = _listing(["**"] if listed is None else listed)
@@ -71,13 +74,15 @@ def _listing(entries: list[str]) -> Callable[[str], bool]:
 
 
 def _ignored_by(ignores: dict[str, IgnoreRules], path: str) -> str | None:
+    """The ignore file that drops the path. Of those that speak of it, the deepest decides."""
     for place in _downwards(path):
-        for folder in sorted(ignores, key=len, reverse=True):
+        for file in sorted(ignores, key=lambda file: -file.count("/")):
+            folder = posixpath.dirname(file)
             if not folder or place.startswith(folder + "/"):
                 relative = place[len(folder) :].lstrip("/").lower() + "/" * (place != path)
-                verdict = ignores[folder].verdict(relative)
+                verdict = ignores[file].verdict(relative)
                 if verdict:
-                    return posixpath.join(folder, _IGNORE_FILE)
+                    return file
                 if verdict is False:
                     break
     return None

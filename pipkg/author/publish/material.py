@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from pipkg.author.leaks import find_leaks
 from pipkg.author.publish.checkout import Checkout, NotReady, find_checkout
-from pipkg.author.publish.leaks import find_leaks
 from pipkg.base.config import Config
 from pipkg.base.errors import NotFound, PipkgError
 from pipkg.base.progress import Progress
@@ -16,7 +16,7 @@ from pipkg.package.findings import Violation
 from pipkg.package.inspection import inspect_tree
 from pipkg.package.manifest import Manifest, read_manifest
 from pipkg.package.tree import Tree
-from pipkg.registry.admission import publish_violations
+from pipkg.registry.admission import publish_violations, single_module
 from pipkg.registry.index import RegistryFacts
 from pipkg.sources.local import read_local
 
@@ -91,7 +91,6 @@ def read_material(config: Config, path: Path, progress: Progress) -> Material:
 
 def _for_upload(tree: Tree) -> Tree:
     files = {p: file for p, file in tree.files.items() if _CLUTTER.isdisjoint(p.split("/"))}
-    match list(files):
-        case [lone] if "/" not in lone and lone.endswith(".ts") and not lone.endswith(".d.ts"):
-            files = {"index.ts": files[lone]}
+    if lone := single_module(files):
+        files = {"index.ts": files[lone]}
     return Tree(files, tree.links, tree.unsafe, tree.whole)
