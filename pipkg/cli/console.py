@@ -109,6 +109,11 @@ class Console(Progress):
                 return answer.startswith("y") if answer else default
         return False
 
+    def require_yes(self, question: str, refused: str, hint: str) -> None:
+        """A user's no is their choice. Having no one to ask is an error."""
+        if not self.confirm(question):
+            raise (Declined if self.interactive else PipkgError)(refused, hint)
+
     def table(
         self,
         header: Sequence[str],

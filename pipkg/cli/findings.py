@@ -2,7 +2,7 @@
 
 import posixpath
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from pipkg.base.text import byte_size, duration, plural, some
 from pipkg.cli.console import Span, console
@@ -26,6 +26,19 @@ def show_rows(write: Callable[..., None], rows: Iterable[Row]) -> None:
         last = label
 
 
+def show_files(write: Callable[..., None], sizes: Mapping[str, int]) -> None:
+    for path, size in sizes.items():
+        write((byte_size(size).rjust(9), "dim"), "  ", path)
+
+
+def total_size(files: int, size: int) -> str:
+    return f"{plural(files, 'file')}, {byte_size(size)}"
+
+
+def place(path: str, line: int | None) -> str:
+    return f"{path}:{line}" if line else path
+
+
 def release_age(release: Release) -> Span:
     if release.published is not None:
         seconds = time.time() - release.published
@@ -41,7 +54,7 @@ def waiver_rows(allow: Sequence[str], dependencies: int = 0) -> Iterator[Row]:
 
 
 def content_rows(report: Report) -> Iterator[Row]:
-    yield "size", [f"{plural(report.files, 'file')}, {byte_size(report.bytes)}"]
+    yield "size", [total_size(report.files, report.bytes)]
     for kind, paths in report.resources.by_kind().items():
         if paths:
             names = paths if kind == "extensions" else map(_resource_name, paths)
@@ -125,7 +138,7 @@ def _first_place(found: Sequence[Use | TerminalCall]) -> list[Span]:
 
 
 def _at(path: str, line: int | None) -> Span:
-    return f" {path}:{line}" if line else f" {path}", "dim"
+    return f" {place(path, line)}", "dim"
 
 
 def _resource_name(path: str) -> str:

@@ -2,7 +2,7 @@
 
 import time
 
-from pipkg.base.errors import Declined, PipkgError
+from pipkg.base.errors import Declined
 from pipkg.base.text import byte_size, plural
 from pipkg.cli.console import console
 from pipkg.cli.findings import (
@@ -54,8 +54,9 @@ def review_gains(workspace: Workspace, candidate: Candidate, yes: bool) -> None:
     write = console.say if yes else console.tell
     write((candidate.name, "bold"), f" {old} → {new} gains:")
     show_rows(write, [(t.kind, [(t.name, "yellow"), (f" {t.where}", "dim")]) for t in gains])
-    if not yes and not console.confirm(f"Update {candidate.name}?"):
-        raise (Declined if console.interactive else PipkgError)(
+    if not yes:
+        console.require_yes(
+            f"Update {candidate.name}?",
             f"{candidate.name} stays at {old}: what {new} gains needs a yes",
             f"Read it with `pipkg diff{candidate.scope.flag} {candidate.name}`,"
             " then run this again with -y.",

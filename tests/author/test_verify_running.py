@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import sys
 
@@ -206,6 +207,38 @@ def test_the_time_limit_ends_pi_and_its_children(verify):
 
 
 @posix_only
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_pi_does_not_outlive_a_verify_that_is_ended(box, name):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(60)
+        port = listener.getsockname()[1]
+        # It ends by itself, should this test fail.
+        spin = "() => { for (const end = Date.now() + 30000; Date.now() < end; ); }"
+        body = f'require("node:net").connect({port}, "127.0.0.1", {spin});'
+        write_files(box.project, package("demo", files={"index.ts": extension(body=body)}))
+        with box.start("pipkg", "verify", "--only", "runtime_rpc") as process:
+            with listener.accept()[0] as connection:
+                process.send_signal(getattr(signal, name))
+                connection.settimeout(10)
+                assert connection.recv(1) == b""
+            assert process.wait(10) == 130
+
+
+def test_what_was_not_seen_is_unknown_and_says_why(verify):
+    report = verify(command("go", ""), "--only", "runtime_rpc,model_path,security")
+
+    assert report["tui"]["reason"] == "--only left it out"
+    assert report["model_path"]["reason"] == "no tool was named with --call TOOL=JSON"
+    assert facets(report) == ["passed", "passed", "unknown", "unknown"]
+    assert report["runtime_rpc"]["reasons"] == {
+        "command_executed": "no command was named with --run",
+        "active_tool_visible": "Pi lists no tool of the package",
+    }
+    assert verdicts(report, ["tui", "model_path", "security"]) == ["unknown"] * 3
+    assert report["security"]["isolation"] == "unknown"
+
+
+@posix_only
 @pytest.mark.parametrize("broken", [False, True])
 def test_without_a_working_pi_nothing_that_needs_it_is_judged(box, broken):
     box.pipkg("init", "demo")
@@ -230,7 +263,7 @@ def test_a_strangers_package_runs_only_after_a_yes(box, npm):
     words = ["verify", source, "--only", "runtime_rpc,security"]
 
     assert "-y" in box.pipkg(*words, code=1).err
-    box.terminal(*words, answers=["n"], code=1)
+    assert "error:" not in box.terminal(*words, answers=["n"], code=1).out
     box.pipkg("verify", source, "--only", "security")
     assert not marker.exists()
 

@@ -8,7 +8,7 @@ def test_a_yank_changes_one_version(world, box, position):
     entry = world.list_entry("alice/demo", versions=[dict(each) for each in VERSIONS])
     reason = "删除文件 @everyone <b>"
     arguments = ("yank", f"Alice/demo@{VERSIONS[position]['version']}", "--reason", reason)
-    assert "pass -y" in box.pipkg(*arguments, code=1).err
+    assert "again with -y" in box.pipkg(*arguments, code=1).err
     assert reason in box.pipkg(*arguments, "--dry-run").out
     assert not world.github.pulls
     first, second = box.pipkg(*arguments, "-y"), box.pipkg(*arguments, "-y")

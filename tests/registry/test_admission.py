@@ -93,3 +93,9 @@ def test_check_says_when_it_assumes_piwins_rules(box):
     result = box.pipkg("check", "--publish", code=1)
     assert "assuming piwin's rules" in result.err
     assert "pack --bundle" in result.out
+
+
+def test_check_knows_piwins_rules_without_its_index(box):
+    write_files(box.project, SKILLS)
+    result = box.pipkg("check", "--publish", "--offline", env={"PIPKG_REGISTRY": None}, code=1)
+    assert ("registry-entry" in result.out, result.err) == (True, "")

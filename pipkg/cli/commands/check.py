@@ -5,7 +5,7 @@ from pipkg.base.errors import PipkgError
 from pipkg.base.text import plural
 from pipkg.cli.console import console
 from pipkg.cli.failures import show_violations
-from pipkg.cli.findings import content_rows, scan_rows, show_rows, show_scan_caveat
+from pipkg.cli.findings import content_rows, place, scan_rows, show_rows, show_scan_caveat
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.package.advice import advise
 from pipkg.package.findings import (
@@ -99,23 +99,17 @@ def run(args: Args) -> int:
 
 
 def _publish_violations(tree: Tree, report: Report, config: Config) -> list[Violation]:
+    from pipkg.author.publish.target import registry_facts
     from pipkg.registry.admission import publish_violations
     from pipkg.registry.index import RegistryFacts
-    from pipkg.sources.registry import RegistryClient
 
     try:
-        registry = RegistryClient(config).index().facts
+        registry = registry_facts(config)
     except PipkgError as error:
         registry = RegistryFacts()
         cause = f"the registry cannot say what it takes: {error.message}"
         console.warn(f"assuming piwin's rules, as {cause}", error.hint)
     return publish_violations(tree, report, registry.accepts)
-
-
-def show_advice(warnings: list[Advice]) -> None:
-    for advice in warnings:
-        where = f"{advice.path}:{advice.line}" if advice.line else advice.path
-        console.out("  ", (advice.rule, "yellow"), f"  {where}: {advice.message}", indent=4)
 
 
 def _show(check: Check, report: Report, source: str, rules: str) -> None:
@@ -125,7 +119,9 @@ def _show(check: Check, report: Report, source: str, rules: str) -> None:
     show_scan_caveat(console.out, report)
     if check.warnings:
         console.out((plural(len(check.warnings), "warning"), "yellow"))
-        show_advice(check.warnings)
+    for advice in check.warnings:
+        where = place(advice.path, advice.line)
+        console.out("  ", (advice.rule, "yellow"), f"  {where}: {advice.message}", indent=4)
     if check.violations:
         show_violations(check.violations)
     else:

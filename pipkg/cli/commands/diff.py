@@ -75,11 +75,13 @@ def _compare(workspace: Workspace, installed: Installed, release: Release) -> Di
     old_tree = workspace.store.load(locked.digest)
     if old_tree is None:
         raise PipkgError(
-            f"the files of {installed.name} are missing or damaged", "Run `pipkg sync`."
+            f"the files of {installed.name} are missing or damaged",
+            f"Run `pipkg sync{installed.scope.flag}`.",
         )
     new = successor(workspace, installed, release)
     if not new.tree.whole:
-        raise PipkgError(f"{release.pin.source} is too large to compare", "See `pipkg check`.")
+        hint = "Give it to `pipkg check`, which names the limit that it passes."
+        raise PipkgError(f"{release.pin.source} is too large to compare", hint)
     lock_dependencies(workspace, new)
     before, after = traits(locked, workspace.store.report(old_tree)), traits(new.locked, new.report)
     moved = [

@@ -3,7 +3,6 @@ from typing import Literal
 from msgspec import Struct
 
 from pipkg.cli.console import Span, console
-from pipkg.cli.findings import SCAN_CAVEAT, scan_rows, show_rows, waiver_rows
 from pipkg.cli.notes import drift_messages, note_left_to_pi, note_project_above
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.manage.status import Drift, find_drift
@@ -43,7 +42,6 @@ pipkg list
 pipkg list -v
 pipkg list -l --json
 """
-_SEE_MORE = "`pipkg list -v` shows what each one registers and can do, with file and line."
 
 
 def configure(parser: Parser) -> None:
@@ -67,7 +65,7 @@ def run(args: Args) -> int:
         if packages:
             _show_scope(workspace, state, packages)
     if any(listed.values()) and not console.json:
-        console.say((SCAN_CAVEAT if console.verbose else _SEE_MORE, "dim"))
+        console.say((_closing_line(), "dim"))
     for scope, drifted in drift.items():
         for message in drift_messages(drifted.values()):
             console.warn(f"drift in {message}", f"Run `pipkg sync{scope.flag}`.")
@@ -116,13 +114,24 @@ def _show_scope(workspace: Workspace, state: State, packages: list[Package]) -> 
     def show_findings(row: int) -> None:
         package = packages[row]
         if console.verbose and (report := workspace.report(state.packages[package.name])):
-            show_rows(console.out, [*waiver_rows(package.allow), *scan_rows(report, True, True)])
+            from pipkg.cli.findings import scan_rows, show_rows, waiver_rows
+
+            findings = scan_rows(report, thorough=True, porting=True)
+            show_rows(console.out, [*waiver_rows(package.allow), *findings])
         elif remark := _remark(package):
             console.out("  ", (remark, "dim"), indent=2)
 
     console.out((f"{state.scope.kind.capitalize()} packages", "bold"))
     rows = [_row(state, each) for each in packages]
     console.table(("Name", "Version", "Source", "State"), rows, 2, show_findings)
+
+
+def _closing_line() -> str:
+    if not console.verbose:
+        return "`pipkg list -v` shows what each one registers and can do, with file and line."
+    from pipkg.cli.findings import SCAN_CAVEAT
+
+    return SCAN_CAVEAT
 
 
 def _row(state: State, package: Package) -> list[Span]:

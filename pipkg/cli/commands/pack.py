@@ -1,10 +1,10 @@
 import shlex
-from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from pipkg.author.pack import Packed, pack_package
-from pipkg.base.text import byte_size, plural, some
+from pipkg.base.text import some
 from pipkg.cli.console import console
+from pipkg.cli.findings import place, show_files, total_size
 from pipkg.cli.options import Args, Parser, open_workspace
 
 SHAPE = Packed
@@ -40,23 +40,17 @@ def run(args: Args) -> int:
     if packed.bundled:
         console.note(f"Folded {some(packed.bundled)} into index.ts.")
     for advice in packed.warnings:
-        where = f"{advice.path}:{advice.line}" if advice.line else advice.path
-        console.warn(f"{where}: {advice.message}")
+        console.warn(f"{place(advice.path, advice.line)}: {advice.message}")
     written = _as_typed(str(args.out.expanduser()) if args.out else Path(packed.path).name)
-    total = f"{plural(len(packed.files), 'file')}, {byte_size(packed.bytes)}"
+    total = total_size(len(packed.files), packed.bytes)
     console.say("Packed ", (written, "bold"), f" ({total})")
     console.say((f"  digest {packed.digest}", "dim"))
     if args.bundle:
-        place = shlex.quote(written)
-        console.note(f"Next: `pipkg verify {place}`, then `pipkg publish {place}`.")
+        bundle = shlex.quote(written)
+        console.note(f"Next: `pipkg verify {bundle}`, then `pipkg publish {bundle}`.")
     return 0
 
 
 def _as_typed(path: str) -> str:
     """In a form that `verify` cannot take for the name of a package."""
     return path if path.startswith(("../", "..\\")) or Path(path).is_absolute() else f"./{path}"
-
-
-def show_files(write: Callable[..., None], sizes: Mapping[str, int]) -> None:
-    for path, size in sizes.items():
-        write((byte_size(size).rjust(9), "dim"), "  ", path)

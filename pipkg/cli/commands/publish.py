@@ -8,15 +8,14 @@ from msgspec import Struct
 from pipkg.author.publish.credentials import NoToken
 from pipkg.author.publish.draft import Request
 from pipkg.author.publish.material import how_to_bundle
-from pipkg.author.publish.proposal import Submitted
 from pipkg.author.publish.release import FUTURE_COMMIT, Release, plan_release
 from pipkg.base.config import load_config
-from pipkg.base.errors import PipkgError, UsageError
-from pipkg.base.text import byte_size, plural, some
-from pipkg.cli.commands.pack import show_files
+from pipkg.base.errors import UsageError
+from pipkg.base.text import some
 from pipkg.cli.console import console
-from pipkg.cli.findings import Row, show_rows
+from pipkg.cli.findings import Row, show_files, show_rows, total_size
 from pipkg.cli.options import Args, Parser
+from pipkg.cli.submitting import announce, ask, writer_for
 from pipkg.registry.entry import format_entry
 
 
@@ -104,34 +103,11 @@ def run(args: Args) -> int:
     return 0
 
 
-def writer_for(args: Args) -> Callable[..., None]:
-    """A preview is a dry run's data, and must be seen by whoever is asked to agree to it."""
-    return console.out if args.dry_run else console.say if args.yes else console.tell
-
-
-def ask(args: Args, question: str) -> None:
-    if not args.yes and not console.confirm(question):
-        hint = "" if console.interactive else "There is no terminal to ask on: pass -y to go ahead."
-        raise PipkgError("nothing was sent", hint)
-
-
-def announce(submitted: Submitted, purpose: str) -> str:
-    """Returns the address, which alone is data."""
-    verb = {"opened": "Opened", "updated": "Updated", "unchanged": "Already opened"}
-    console.say(
-        (verb[submitted.outcome], "green"),
-        f" pull request #{submitted.number} to {purpose}",
-        indent=2,
-    )
-    console.out(submitted.url)
-    return submitted.url
-
-
 def _show(release: Release, write: Callable[..., None]) -> None:
     tree = release.material.tree
     write((f"{release.id} {release.version}", "bold"))
     show_rows(write, _rows(release))
-    size = f"{plural(len(tree.files), 'file')}, {byte_size(tree.size)}"
+    size = total_size(len(tree.files), tree.size)
     write((f"{'Private' if release.private else 'Public'} files ({size})", "bold"))
     show_files(write, {path: file.size for path, file in tree.files.items()})
     write(("Entry", "bold"))

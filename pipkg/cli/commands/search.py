@@ -29,7 +29,8 @@ def run(args: Args) -> int:
         first.details += [other.message for other in others]
         raise first
     for side, failure in failures.items():
-        console.warn(f"{'the ' * (side == 'registry')}{side} was not searched: {failure.message}")
+        name = "the registry" if side == "registry" else side
+        console.warn(f"{name} was not searched: {failure.message}", failure.hint)
     console.emit(hits[: args.limit])
     if not hits:
         console.note("Nothing matches. Try fewer or shorter words.")

@@ -1,10 +1,11 @@
 import argparse
 import signal
+import sys
 from pathlib import Path
 
 from msgspec.structs import asdict
 
-from pipkg.author.staging import has_dependencies, read_candidate
+from pipkg.author.staging import checkout_of, has_dependencies, read_candidate
 from pipkg.author.verify import refuse_unloadable, runs_code, verify_package
 from pipkg.author.verify.contract import check_outside, default_path, write_contract
 from pipkg.author.verify.evidence import LEVELS, Contract, Level
@@ -53,7 +54,7 @@ def configure(parser: Parser) -> None:
         action="append",
         default=[],
         type=_command,
-        metavar="CMD",
+        metavar="COMMAND",
         help="execute this command of the package, with its arguments (repeatable)",
     )
     parser.add_argument(
@@ -82,7 +83,7 @@ def run(args: Args) -> int:
             raise UsageError(f"--{option} needs the level {level}", f"Add `--only {level}`.")
     workspace = open_workspace(args)
     source = parse_source(args.source, workspace.config.cwd, args.subdir)
-    checkout = source.path if isinstance(source, LocalSource) and source.path.is_dir() else None
+    checkout = checkout_of(source)
     out: Path | None = args.out and args.out.expanduser().resolve()
     if out and checkout:
         check_outside(out, checkout)
@@ -93,6 +94,8 @@ def run(args: Args) -> int:
 
     # Pi runs in a process group of its own, which must not outlive this process.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     # A local source's label is a short digest, which would read as a commit.
     label = candidate.report.version if isinstance(source, LocalSource) else candidate.locked.label
     console.out((" ".join(filter(None, [candidate.name, label])), "bold"))
@@ -113,11 +116,11 @@ def _ask(candidate: Candidate) -> None:
     console.tell((label, "bold"))
     show_rows(console.tell, [*content_rows(report), *scan_rows(report, thorough=False)])
     console.tell(f"Verifying runs {code} with your rights. A scratch home is no sandbox.", indent=0)
-    if not console.confirm(f"Run {label}?"):
-        raise PipkgError(
-            f"{label} was not run: that needs a yes",
-            "Run this again with -y. `pipkg check` reads a package without running it.",
-        )
+    console.require_yes(
+        f"Run {label}?",
+        f"{label} was not run: that needs a yes",
+        "Run this again with -y. `pipkg check` reads a package without running it.",
+    )
 
 
 def _show(name: str, level: Level) -> None:

@@ -5,10 +5,10 @@ from msgspec import Struct
 from pipkg.author.publish.yank import plan_yank
 from pipkg.base.config import load_config
 from pipkg.base.text import some
-from pipkg.cli.commands.publish import announce, ask, writer_for
 from pipkg.cli.console import console
 from pipkg.cli.findings import Row, show_rows
 from pipkg.cli.options import Args, Parser
+from pipkg.cli.submitting import announce, ask, writer_for
 
 
 class Yanking(Struct, frozen=True):
