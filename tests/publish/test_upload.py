@@ -5,6 +5,7 @@ import json
 import pytest
 
 from pipkg.author.programs import ESBUILD
+from pipkg.author.publish.upload import BATCH_BYTES, BATCH_FILES
 from tests.support.builders import Executable, extension, package, skill, tarball, write_files
 from tests.support.programs import offer_program
 
@@ -164,9 +165,10 @@ def test_misuse(world, options):
 
 def test_it_asks_first(world, box):
     folder = world.folder()
-    assert "pass -y" in box.pipkg("publish", folder, code=1).err
+    assert "again with -y" in box.pipkg("publish", folder, code=1).err
     screen = box.terminal("publish", "-q", folder, answers=[""], code=1, env={"NO_COLOR": "1"}).out
     assert all(text in screen for text in ("index.ts", "a new public repository", "[y/N]"))
+    assert "error:" not in screen
     assert list(world.github.repositories) == ["acme/registry"]
     box.terminal("publish", folder, answers=["y"])
     assert world.proposed()["name"] == "demo"
@@ -203,3 +205,17 @@ def test_a_dry_run_with_no_token_says_how_to_do_without(world, box):
 def test_files_are_listed_as_pack_lists_them(world, box):
     folder = world.folder(files={"large.md": "x" * 5000})
     assert box.pipkg("pack", folder).out in world.publish(folder, "--dry-run").out
+
+
+def test_a_large_upload_builds_its_tree_in_parts(world):
+    files = {f"docs/{number}.md": str(number) for number in range(BATCH_FILES)}
+    files |= {f"big/{name}.txt": name * (BATCH_BYTES * 2 // 3) for name in "ab"}
+    files["big/whole.txt"] = "c" * (BATCH_BYTES + 1)
+    world.publish(world.folder(files=files))
+
+    source = world.github.find("Alice/demo-dist")
+    assert set(source.paths()) == {*files, "index.ts", "package.json"}
+    path = "/repos/Alice/demo-dist/git/trees"
+    sent = [request.body for request in world.github.requests if request.path == path]
+    assert max(map(len, sent)) < BATCH_BYTES
+    assert max(len(json.loads(body)["tree"]) for body in sent) == BATCH_FILES

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from msgspec import Struct
@@ -17,6 +18,8 @@ from pipkg.package.tree import File, Tree
 _PIWIN_MARK, _OWN_MARK = "piwin-extension", "pipkg-upload"
 _CREATION_PATIENCE_SECONDS = 20
 _MAX_DESCRIPTION_LENGTH = 350
+# GitHub times out on a large request for a tree, and says to build it a part at a time.
+BATCH_FILES, BATCH_BYTES = 100, 1024**2
 _OR_ANOTHER = "Publish from a checkout of it, or name another repository with --repo."
 
 # Each file's mode and blob hash, by path.
@@ -117,7 +120,10 @@ class Upload:
             self._api.send("PUT", f"{repository.path}/topics", Done, names=topics)
         if self.commit:
             return self.commit
-        tree = session.make_tree(repository, self._items(repository))
+        tree = None
+        for batch in _batches(self._items(repository)):
+            tree = session.make_tree(repository, batch, base=tree)
+        assert tree
         if self._list(repository, tree) != self._wanted:
             hint = "Push them with git, and publish that checkout."
             raise PipkgError(f"GitHub stored other files in {self.name} than were sent", hint)
@@ -155,28 +161,40 @@ class Upload:
                 return made
             raise
 
-    def _items(self, repository: Repository) -> list[dict[str, str]]:
+    def _items(self, repository: Repository) -> Iterator[dict[str, str]]:
         """Text travels inline, since GitHub allows only 80 writes a minute."""
         stored = {sha for _, sha in self._present.values()}
-        items = []
         for done, (path, (mode, sha)) in enumerate(self._wanted.items()):
             self._session.progress.advance("Uploading", done, len(self._wanted))
             data = self._tree.read(path)
             if sha not in stored and (text := _as_text(data)):
-                items.append({"path": path, "mode": mode, "content": text})
+                yield {"path": path, "mode": mode, "content": text}
                 continue
             if sha not in stored:
                 blob = {"content": base64.b64encode(data).decode(), "encoding": "base64"}
                 stored.add(
                     self._api.send("POST", f"{repository.path}/git/blobs", Hashed, **blob).sha
                 )
-            items.append({"path": path, "mode": mode, "sha": sha})
-        return items
+            yield {"path": path, "mode": mode, "sha": sha}
+
+
+def _batches(items: Iterable[dict[str, str]]) -> Iterator[list[dict[str, str]]]:
+    batch: list[dict[str, str]] = []
+    room = BATCH_BYTES
+    for item in items:
+        size = len(item.get("content", "").encode())
+        if len(batch) == BATCH_FILES or size > room:
+            yield batch
+            batch, room = [], BATCH_BYTES
+        batch.append(item)
+        room -= size
+    yield batch
 
 
 def _as_text(data: bytes) -> str | None:
+    """None for what must go as a blob."""
     with suppress(UnicodeDecodeError):
-        return None if b"\0" in data else data.decode()
+        return None if b"\0" in data or len(data) > BATCH_BYTES else data.decode()
     return None
 
 
