@@ -6,10 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pipkg.base.errors import PipkgError, UsageError
+from pipkg.base.errors import PipkgError, Unavailable, UsageError
 from pipkg.base.files import walk
 from pipkg.base.formats import MAX_TEXT_BYTES, convert, parse_toml, read_text
-from pipkg.base.git import run_git
+from pipkg.base.git import GitError, run_git
 from pipkg.base.text import did_you_mean
 from pipkg.registry.entry import ENTRY_FOLDER, MAX_ENTRY_BYTES, entry_id, entry_path, parse_entry
 from pipkg.registry.index import RegistryFacts
@@ -64,14 +64,23 @@ class Checkout:
         if not folder.is_dir():
             raise UsageError(f"there is no folder at {folder}", "Give a checkout of the registry.")
         self.folder = folder
+        self.is_clone = (folder / ".git").exists()
+
+    def git(self, *args: str) -> bytes:
+        """A checkout that git cannot read says nothing about a change, so that is no verdict."""
+        try:
+            return run_git(*args, cwd=self.folder)
+        except GitError as error:
+            message = f"git cannot read the checkout at {self.folder}"
+            raise Unavailable(message, "See what `git status` says there.", error.details) from None
 
     @cached_property
     def paths(self) -> set[str]:
         """Its files and links, without those that git ignores."""
-        if not (self.folder / ".git").exists():
+        if not self.is_clone:
             return {path for path, at in walk(self.folder) if not at.is_dir(follow_symlinks=False)}
         kinds = ("--cached", "--others", "--exclude-standard")
-        return set(os.fsdecode(run_git("ls-files", "-z", *kinds, cwd=self.folder)).split("\0")[:-1])
+        return set(os.fsdecode(self.git("ls-files", "-z", *kinds)).split("\0")[:-1])
 
     @cached_property
     def ids(self) -> list[str]:

@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 
 from pipkg.base.errors import PipkgError
 from pipkg.base.files import write_atomic
-from pipkg.base.formats import parse_toml, read_text
+from pipkg.base.formats import read_text
 from pipkg.base.git import run_git
 from pipkg.registry.index import RegistryFacts
 from pipkg.sources.parse import parse_git
@@ -51,9 +51,7 @@ def scaffold(folder: Path, blueprint: Blueprint) -> Scaffolded:
 def amend_settings(folder: Path, values: dict[str, str]) -> None:
     """Set keys in a file that its maintainers edit, keeping their comments and layout."""
     path = folder / SETTINGS_FILE
-    text = read_text(path) or ""
-    parse_toml(text, str(path))  # Says what is wrong with it, if anything.
-    document = tomlkit.parse(text)
+    document = tomlkit.parse(read_text(path) or "")
     document.update(values)
     write_atomic(path, document.as_string().encode())
 

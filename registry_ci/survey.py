@@ -1,6 +1,7 @@
 """Fetching a version's source and finding out what it is, with pipkg's own fetcher and rules."""
 
 import posixpath
+from urllib.parse import quote
 
 from msgspec import Struct
 
@@ -35,8 +36,6 @@ class Place(Struct, frozen=True, array_like=True):
 
     @property
     def url(self) -> str:
-        from urllib.parse import quote
-
         if self.subdir:
             return f"{self.repository}/tree/{self.commit}/{quote(self.subdir, errors='replace')}"
         return f"{self.repository}/commit/{self.commit}"

@@ -3,11 +3,13 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from pipkg.base.text import plural, some
 from pipkg.cli.console import console
 from pipkg.cli.options import Args, Parser
 from pipkg.registry.index import RegistryFacts
-from registry_ci.checkout import SETTINGS_FILE
+from registry_ci.checkout import SETTINGS_FILE, Checkout
 from registry_ci.pinning import chosen_source, installed_source
 from registry_ci.scaffold import (
     CODE_OWNERS,
@@ -65,15 +67,14 @@ def configure(parser: Parser) -> None:
 
 
 def run(args: Args) -> int:
-    repository = args.repository or github_origin(args.folder)
+    values = {name: vars(args)[name] for name in _SETTINGS if vars(args)[name]}
     blueprint = Blueprint(
-        about=RegistryFacts(repository, args.accepts or "any", args.private, args.url),
+        about=replace(_present_settings(args.folder, args.private), **values),
         maintainers=[name.removeprefix("@") for name in args.maintainer],
         branch=current_branch(args.folder),
         pipkg=chosen_source(args.pipkg) if args.pipkg else installed_source(),
     )
     done = scaffold(args.folder, blueprint)
-    values = {name: vars(args)[name] for name in _SETTINGS if vars(args)[name]}
     if values and SETTINGS_FILE in done.kept:
         amend_settings(args.folder, values)
         console.say(("Set", "green"), f" {some(values)} in {SETTINGS_FILE}")
@@ -92,6 +93,14 @@ def run(args: Args) -> int:
         for number, step in enumerate(_next_steps(blueprint, done), 1):
             console.say(f"  {number}. {step}", indent=5)
     return 0
+
+
+def _present_settings(folder: Path, private: bool) -> RegistryFacts:
+    """A file that is written afresh must suit the registry as it is: a private one above all."""
+    about = RegistryFacts(accepts="any", private=private)
+    if (folder / SETTINGS_FILE).exists():
+        about = Checkout(folder).settings
+    return replace(about, repository=about.repository or github_origin(folder))
 
 
 def _next_steps(blueprint: Blueprint, done: Scaffolded) -> Iterator[str]:

@@ -11,7 +11,6 @@ from msgspec import Struct
 from pipkg.author.publish.credentials import api_url
 from pipkg.base.errors import PipkgError, Unavailable, UsageError, explain
 from pipkg.base.formats import convert, parse_json, read_text
-from pipkg.base.git import run_git
 from pipkg.registry.changes import is_open_to_all
 from pipkg.registry.entry import ENTRY_FOLDER
 from pipkg.sources.git import GitClient
@@ -100,10 +99,10 @@ class Job:
 
     def _require_base(self) -> None:
         """Judged against itself, a change could name its own owners and rules."""
-        if not (self._base.folder / ".git").exists():
+        if not self._base.is_clone:
             return
-        commit = run_git("cat-file", "commit", "HEAD", cwd=self._base.folder)
-        head = run_git("rev-parse", "HEAD", cwd=self._base.folder)
+        commit = self._base.git("cat-file", "commit", "HEAD")
+        head = self._base.git("rev-parse", "HEAD")
         sha = self._pull.head.sha.encode()
         if head.strip() == sha or b"\nparent " + sha in commit:
             raise UsageError("the checkout holds the pull request, not its base", _IN_A_WORKFLOW)

@@ -134,3 +134,13 @@ def test_it_says_what_is_unset_and_which_options_came_too_late(box):
     again = init(box, "--repository", "acme/registry", "--maintainer", "alice").err
     assert re.findall("ignored (.*)", again) == ["--maintainer, as .github/CODEOWNERS was kept"]
     assert settings.read_text() == before + 'repository = "acme/registry"\n'
+
+
+def test_a_file_that_is_written_afresh_follows_the_settings(box):
+    init(box, "--private", "--accepts", "piwin", "--repository", "acme/registry")
+    paths = [*box.project.glob(".github/workflows/*"), *box.project.glob("*.md")]
+    before = {path: path.read_text() for path in paths}
+    for path in paths:
+        path.unlink()
+    init(box)
+    assert {path: path.read_text() for path in paths} == before

@@ -259,3 +259,9 @@ def test_format_mends_a_file(box):
     write_files(box.project, {"demo.json": "\ufeff" + json.dumps(item, indent="\t")})
     box.run("registry-ci", "format", "demo.json")
     assert (box.project / "demo.json").read_bytes() == text_of(item).encode()
+
+
+def test_a_checkout_that_git_cannot_read_gives_no_verdict(box):
+    broken = write_files(box.root / "broken", {".git": "gitdir: gone\n"})
+    words = ["--base", broken, "--head", ".", "--author", "alice"]
+    assert "`git status`" in box.run("registry-ci", "validate", *words, code=3).err
