@@ -1,9 +1,11 @@
 """Reads an npm-style tarball as a stream. Nothing in it is ever used as a path on disk."""
 
 import gzip
+import io
 import tarfile
 import zlib
 from contextlib import nullcontext
+from functools import partial
 from typing import IO, cast
 
 from pipkg.base.errors import PipkgError, TooLarge
@@ -11,6 +13,7 @@ from pipkg.package.tree import WAIVED_LIMITS, Limits, Tree, TreeBuilder
 
 _MAX_HEADER_BYTES = 16 * 1024
 _HEADER_BYTES_PER_FILE = 2048
+_BUFFER_BYTES = 256 * 1024
 
 
 def packed_limit(limits: Limits) -> int:
@@ -18,11 +21,18 @@ def packed_limit(limits: Limits) -> int:
     return limits.bytes + limits.files * _HEADER_BYTES_PER_FILE // 4
 
 
+class _Gzip(gzip.GzipFile):
+    """Fills a buffer without running on into any bytes after the archive, which npm ignores."""
+
+    readinto = gzip.GzipFile.readinto1
+
+
 class _Headers:
     """What tarfile reads through. It holds a header in memory whatever size it claims."""
 
     def __init__(self, stream: IO[bytes], allowance: int, label: str) -> None:
-        self.seek, self.tell = stream.seek, stream.tell
+        # A buffer answers this seek itself, where `tell` asks the slow reader below it.
+        self.seek, self.tell = stream.seek, partial(stream.seek, 0, io.SEEK_CUR)
         self._stream, self._allowance, self._label = stream, allowance, label
 
     def read(self, size: int) -> bytes:
@@ -35,7 +45,9 @@ class _Headers:
 def read_archive(packed: IO[bytes], label: str, limits: Limits = WAIVED_LIMITS) -> Tree:
     compressed = packed.read(2) == b"\x1f\x8b"
     packed.seek(0)
-    stream = cast(IO[bytes], gzip.GzipFile(fileobj=packed, mode="rb")) if compressed else packed
+    stream = (
+        io.BufferedReader(_Gzip(fileobj=packed, mode="rb"), _BUFFER_BYTES) if compressed else packed
+    )
     headers = _Headers(stream, limits.files * _HEADER_BYTES_PER_FILE, label)
     builder, others = TreeBuilder(limits), 0
     try:
