@@ -2,9 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
-from pipkg.base.text import byte_size, some
+from pipkg.base.text import byte_size, plural, some
 from pipkg.package.findings import RESOURCE_KINDS, Resources, Violation
 from pipkg.package.manifest import Manifest, is_text_list
 from pipkg.package.resources import inside, is_filter
@@ -17,26 +18,29 @@ _WINDOWS_FORBIDS = re.compile(
 
 
 def check_size(tree: Tree) -> Iterator[Violation]:
-    def beyond(count: int, waived: int) -> str:
-        return f"; even a waiver stops at {waived:,}" if count > waived else ""
+    def excess(count: int, strict: int, waived: int, shown: Callable[[int], str]) -> str:
+        least = "" if tree.whole else "at least "
+        beyond = f"; even a waiver stops at {shown(waived)}" if count > waived else ""
+        over = f"{shown(count - strict)} over the limit of {shown(strict)}"
+        return f"has {least}{shown(count)}, {over}{beyond}"
 
-    least = "" if tree.whole else "at least "
     if tree.size > STRICT_LIMITS.bytes:
         largest = sorted(tree.files.items(), key=lambda item: -item[1].size)[:3]
         named = ", ".join(f"{path} ({byte_size(file.size)})" for path, file in largest)
+        size = excess(tree.size, STRICT_LIMITS.bytes, WAIVED_LIMITS.bytes, byte_size)
         yield Violation(
             "too-large",
             largest[0][0],
-            f"{least}{tree.size:,} bytes unpacked, over the limit of {STRICT_LIMITS.bytes:,}"
-            f"{beyond(tree.size, WAIVED_LIMITS.bytes)}. Largest: {named}",
+            f"the unpacked package {size}. Largest: {named}",
             "Leave media, tests and build output out of the package.",
         )
     if len(tree.files) > STRICT_LIMITS.files:
+        files = partial(plural, noun="file")
+        count = excess(len(tree.files), STRICT_LIMITS.files, WAIVED_LIMITS.files, files)
         yield Violation(
             "too-many-files",
             ".",
-            f"{least}{len(tree.files):,} files, over the limit of {STRICT_LIMITS.files:,}"
-            f"{beyond(len(tree.files), WAIVED_LIMITS.files)}",
+            f"the package {count}",
             "Leave tests and fixtures out of the package, or bundle the code.",
         )
 
