@@ -1,6 +1,5 @@
 """A package as plain files, wherever they came from."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -198,24 +197,25 @@ class _Overflow:
 
     def __init__(self) -> None:
         import tempfile
-        import threading
 
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the tree)
-        self._lock = threading.Lock()
 
     def __del__(self) -> None:
         self._file.close()
 
     def keep(self, stream: IO[bytes], size: int, executable: bool) -> File:
-        start = end = self._file.seek(0, os.SEEK_END)
+        import mmap
+
+        start = end = self._file.tell()
         while chunk := stream.read(min(_CHUNK_BYTES, start + size - end)):
             end += self._file.write(chunk)
+        self._file.flush()
 
         def chunks() -> Iterator[bytes]:
             for offset in range(start, end, _CHUNK_BYTES):
-                with self._lock:
-                    self._file.seek(offset)
-                    chunk = self._file.read(min(_CHUNK_BYTES, end - offset))
+                # A map has no file position for other threads or a forked copy to move.
+                with mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+                    chunk = mapped[offset : min(offset + _CHUNK_BYTES, end)]
                 yield chunk
 
         return File(end - start, executable, chunks)

@@ -1,5 +1,6 @@
 """Skipping modules and parsing in parts change no result, and no input overwhelms the scan."""
 
+import os
 import random
 import re
 import subprocess
@@ -9,10 +10,10 @@ import pytest
 
 from bench import workloads
 from bench.scan_accuracy import example_trees
+from pipkg.base import forking
 from pipkg.base.concurrency import each
 from pipkg.package.inspection import inspect_tree
-from pipkg.package.scan import budget, modules, source, values, words
-from pipkg.package.scan.analysis import Analysis
+from pipkg.package.scan import analysis, budget, modules, skim, source, values, words
 from pipkg.package.tree import File, Tree
 
 FACTORY = 'export default function (pi) { pi.registerCommand("a", {}) }\n'
@@ -91,18 +92,37 @@ def test_a_module_is_parsed_only_as_far_as_it_matters():
     head = 'import { rm } from "fs"\nexport const a = () => rm("/a")\n'
     files = {"index.ts": 'import "./a";' + FACTORY, "a.ts": head + "export let b = 1\n" * 2000}
     tree = Tree({path: File.of(text.encode()) for path, text in files.items()})
-    analysis = Analysis(tree, ["index.ts"], [])
-    assert [use.target for use in analysis.found.uses] == ["/a"]
-    assert analysis.modules.sources["a.ts"].parsed_bytes == len(head)
+    done = analysis.Analysis(tree, ["index.ts"], [])
+    assert [use.target for use in done.found.uses] == ["/a"]
+    assert done.modules.sources["a.ts"].parsed_bytes == len(head)
 
 
 def test_parsing_in_parts_changes_nothing(monkeypatch):
     trees = list(example_trees().values())
     whole = list(map(inspect_tree, trees))
     monkeypatch.setattr(source, "PART_BYTES", 700)
+    monkeypatch.setattr(skim, "BLOCK_BYTES", 700)
     monkeypatch.setattr(budget, "KEPT_NODES", 500)
     monkeypatch.setattr(values, "_SMALL_MODULE_BYTES", 10**9)
     assert each(inspect_tree, trees, workers=4) == whole
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux uses a second process")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+def test_a_second_process_changes_nothing(inspect, warnings, monkeypatch):
+    monkeypatch.setattr(modules, "PARSE_ALL_BYTES", 0)
+    packages = [*map(generated, range(60)), workloads.typical()]
+
+    def results(may_fork):
+        monkeypatch.setattr(forking, "_may_fork", lambda: may_fork)
+        return [*map(inspect, packages), *map(warnings, packages[-10:])]
+
+    alone, forks, fork = results(False), [], os.fork
+    monkeypatch.setattr(os, "fork", lambda: forks.append(1) or fork())
+    monkeypatch.setattr(modules, "SKIM_APART_BYTES", 1)
+    monkeypatch.setattr(analysis, "TRACE_APART_BYTES", 1)
+    assert results(True) == alone
+    assert len(forks) > len(packages)
 
 
 def test_a_package_without_code_needs_no_parser():

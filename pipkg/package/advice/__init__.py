@@ -19,7 +19,7 @@ def advise(tree: Tree, report: Report) -> list[Advice]:
         return []
     extensions = report.resources.extensions
     manifests = governing_manifests(tree, extensions)
-    analysis = Analysis(tree, extensions, manifests, skim=False)
+    analysis = Analysis(tree, extensions, manifests, whole=True)
     found = {
         *advise_on_code(analysis),
         *advise_on_piwin(tree, report),

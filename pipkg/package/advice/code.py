@@ -22,7 +22,7 @@ def advise_on_code(analysis: Analysis) -> list[Advice]:
     with contextlib.suppress(Unreadable):
         for value, path, start, end in sorted(analysis.found.calls, key=lambda call: call[1:]):
             if on_call := _BY_CALL.get(value):
-                found += on_call(analysis, value, modules.sources[path].at(start, end))
+                found += on_call(analysis, value, modules.outline(path).source.at(start, end))
         for word, check in _BY_WORD.items():
             for path in modules.matching(word.encode()):
                 for code in modules.outline(path).source.find(word):

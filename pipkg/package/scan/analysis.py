@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+from msgspec import Struct
+
+from pipkg.base.forking import in_halves
 from pipkg.package.findings import (
     Compatibility,
     Gap,
@@ -17,32 +20,50 @@ from pipkg.package.scan import vocabulary as known
 from pipkg.package.scan.budget import SECONDS_PER_BYTE
 from pipkg.package.scan.imports import Import
 from pipkg.package.scan.modules import Modules, is_notable
-from pipkg.package.scan.recorder import Recorder
+from pipkg.package.scan.recorder import Found, Recorder
 from pipkg.package.scan.resolution import is_code
 from pipkg.package.scan.syntax import Unreadable
 from pipkg.package.scan.tracing import Tracer
 from pipkg.package.scan.values import Values
 from pipkg.package.tree import Tree
 
+# Tracing this much takes a few times as long as starting a second process.
+TRACE_APART_BYTES = 96 * 1024
+
+
+class _Share(Struct):
+    """What tracing some of the modules came to."""
+
+    found: Found
+    unresolved: list[tuple[str, Import]]
+    flaws: set[Gap]
+    walked: set[str]
+    failures: dict[str, str]
+    pi_has_strayed: bool
+
 
 class Analysis:
+    """With `whole`, a module that is parsed at all is parsed to its end."""
+
     def __init__(
-        self, tree: Tree, extensions: list[str], manifests: list[Manifest], skim: bool = True
+        self, tree: Tree, extensions: list[str], manifests: list[Manifest], whole: bool = False
     ) -> None:
         self.extensions = extensions
-        self.modules = modules = Modules(tree, list(filter(is_code, extensions)), manifests, skim)
+        self.modules = modules = Modules(tree, list(filter(is_code, extensions)), manifests, whole)
         self.values = Values(modules)
-        self.found = Recorder(self.values, Values(modules, nearby=True))
-        self._unresolved: list[tuple[str, Import]] = []
-        tracer = Tracer(modules, self.values, self.found.hear)
-        for path in modules.walk(modules.entries, modules.notable):
-            self._read_imports(path)
-            tracer.trace(path)
-            if path not in modules.failures and not modules.outline(path).gaps:
-                modules.budget.clock.extend(tree.files[path].size * SECONDS_PER_BYTE)
-        for word, form in known.STRAY_CALLS.items() if tracer.pi_has_strayed else ():
-            for path in modules.matching(form):
-                tracer.trace_strays(path, word)
+        self.found = Found()
+        recorder = Recorder(self.found, self.values, Values(modules, nearby=True))
+        self._tracer = Tracer(modules, self.values, recorder.hear)
+        sizes = {p: len(each.data) for p, each in modules.sources.items() if p in modules.notable}
+        self._shares = in_halves(self._trace, sizes, TRACE_APART_BYTES)
+        for share in self._shares:
+            self.found.add(share.found)
+            modules.walked |= share.walked
+            modules.failures |= share.failures
+        if any(share.pi_has_strayed for share in self._shares):
+            for word, form in known.STRAY_CALLS.items():
+                for path in modules.matching(form):
+                    self._tracer.trace_strays(path, word)
 
     def scan(self, not_covered: list[str]) -> Scan:
         found, modules = self.found, self.modules
@@ -52,8 +73,9 @@ class Analysis:
             Registration(kind, name, path, line, [e for e in reach if path in reach[e]])
             for path, line, kind, name in found.registrations
         ]
+        flaws = modules.flaws().union(*(share.flaws for share in self._shares))
         gaps = found.gaps.union(
-            (gap for path in modules.walked for gap in modules.outline(path).gaps),
+            (gap for gap in flaws if gap.path in modules.walked),
             (Gap(reason, path, None) for path, reason in modules.failures.items()),
             (Gap("is not a script", path, None) for path in self.extensions if not is_code(path)),
         )
@@ -68,9 +90,10 @@ class Analysis:
 
     def violations(self) -> Iterator[Violation]:
         modules = self.modules
-        suspects = {path for path, _ in self._unresolved}
+        unresolved = [each for share in self._shares for each in share.unresolved]
+        suspects = {path for path, _ in unresolved}
         loaded = modules.reached(modules.entries, suspects, at_load=True)
-        for path, item in self._unresolved:
+        for path, item in sorted(unresolved, key=lambda each: (each[0], each[1].line)):
             if path in loaded and modules.runs_at_load(item, path):
                 yield _unresolved(path, item)
         for path in modules.entries:
@@ -79,7 +102,25 @@ class Analysis:
                 message = "has no default export, so Pi would not start"
                 yield Violation("no-factory", path, message, fix)
 
-    def _read_imports(self, path: str) -> None:
+    def _trace(self, paths: list[str]) -> _Share:
+        modules, unresolved = self.modules, []
+        for path in modules.walk(modules.entries, set(paths)):
+            unresolved += [(path, item) for item in self._read_imports(path)]
+            self._tracer.trace(path)
+            outline = modules.outline(path)
+            if path not in modules.failures and not outline.gaps:
+                modules.budget.clock.extend(len(outline.source.data) * SECONDS_PER_BYTE)
+        return _Share(
+            self.found,
+            unresolved,
+            modules.flaws(),
+            modules.walked,
+            modules.failures,
+            self._tracer.pi_has_strayed,
+        )
+
+    def _read_imports(self, path: str) -> Iterator[Import]:
+        """Record what importing does in itself, and give the imports that lead nowhere."""
         found = self.found
         for item in self.modules.outline(path).imports:
             kind, name = target = self.modules.target(item, path)
@@ -102,7 +143,7 @@ class Analysis:
                 reason = f"imports `{name[:100]}`, which the scan cannot follow"
                 found.gaps.add(Gap(reason, path, item.line))
                 if kind == "missing":
-                    self._unresolved.append((path, item))
+                    yield item
 
     def _lacks_factory(self, path: str) -> bool:
         outline = self.modules.outline(path)

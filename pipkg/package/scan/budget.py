@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from typing import TYPE_CHECKING
 
@@ -35,7 +36,7 @@ class Clock:
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._started: float | None = None
+        self._started: tuple[int, float] | None = None
         self._look_at = time.monotonic() + 0.02
 
     def extend(self, seconds: float) -> None:
@@ -45,8 +46,9 @@ class Clock:
         if (now := time.monotonic()) < self._look_at:
             return False
         used = time.thread_time()
-        self._started = self._started or used
-        left = self._started + self._seconds - used
+        process, start = self._started = self._started or (os.getpid(), used)
+        # In a forked copy the count begins again.
+        left = self._seconds - used + (start if process == os.getpid() else 0)
         self._look_at = now + left
         return left <= 0
 

@@ -8,6 +8,8 @@ only as far as the last mention of a name that matters.
 import re
 from collections.abc import Iterable, Iterator, Set
 
+from pipkg.base.forking import in_halves
+from pipkg.package.findings import Gap
 from pipkg.package.host_modules import PI_ITSELF, package_of
 from pipkg.package.manifest import Manifest
 from pipkg.package.scan import vocabulary as known
@@ -15,18 +17,21 @@ from pipkg.package.scan import words
 from pipkg.package.scan.budget import Budget
 from pipkg.package.scan.imports import Import
 from pipkg.package.scan.outline import Outline
-from pipkg.package.scan.resolution import Resolver, Target
+from pipkg.package.scan.resolution import Resolver, Target, is_code
+from pipkg.package.scan.skim import Skim, skim
 from pipkg.package.scan.source import PART_BYTES, Source
 from pipkg.package.scan.syntax import Unreadable
 from pipkg.package.tree import Tree
 
 # Up to this much code, parsing it all costs next to nothing, and shows every syntax error.
 PARSE_ALL_BYTES = 24 * 1024
+# Skimming this much takes as long as starting a second process.
+SKIM_APART_BYTES = 512 * 1024
 
 
 class Modules:
     def __init__(
-        self, tree: Tree, entries: list[str], manifests: list[Manifest], skim: bool
+        self, tree: Tree, entries: list[str], manifests: list[Manifest], whole: bool
     ) -> None:
         self.entries = entries
         self.resolve = Resolver(tree, manifests).resolve
@@ -38,10 +43,11 @@ class Modules:
         self.walked: set[str] = set()
         self._tree = tree
         self.budget = Budget()
+        self._skims: dict[str, Skim] = {}
         self._importers: dict[str, list[str]] = {}
         self._kept: dict[Import, bool | None] = {}
         # The modules of which the start may be parsed without the rest.
-        self._skimmable: set[str] = set()
+        self._divisible: set[str] = set()
         self.notable = self._survey()
         self.may_use_pi = self._leading_to_words(known.PI_METHODS)
         self._may_reload = self._leading_to_words({"reload"})
@@ -49,8 +55,8 @@ class Modules:
         is_small = sum(len(source.data) for source in self.sources.values()) <= PARSE_ALL_BYTES
         if is_small:
             self.notable = set(self.sources)
-        if is_small or not skim:
-            self._skimmable.clear()
+        if is_small or whole:
+            self._divisible.clear()
 
     def seeds(self, path: str) -> set[str]:
         """The words of a module at which tracing starts."""
@@ -64,10 +70,14 @@ class Modules:
         if path not in self.outlines:
             source = self.source(path)
             through = None
-            if path in self._skimmable:
+            if path in self._divisible:
                 through = words.end_of_imports(source.data, source.words)
             self.outlines[path] = Outline(source, through)
         return self.outlines[path]
+
+    def flaws(self) -> set[Gap]:
+        """What could not be parsed so far, also in modules that may prove out of reach."""
+        return {gap for outline in self.outlines.values() for gap in outline.gaps}
 
     def target(self, item: Import, importer: str) -> Target:
         return ("missing", "") if item.specifier is None else self.resolve(item.specifier, importer)
@@ -130,7 +140,10 @@ class Modules:
 
     def source(self, path: str) -> Source:
         if path not in self.sources:
-            self.sources[path] = Source(path, self._tree.read(path), self.budget)
+            data = self._tree.read(path)
+            self.sources[path] = Source(
+                path, data, self._skims.get(path) or skim(data), self.budget
+            )
         return self.sources[path]
 
     def _leading_to_words(self, wanted: Set[str]) -> set[str]:
@@ -140,17 +153,24 @@ class Modules:
     def _survey(self) -> set[str]:
         """Search every module that may be reachable, for those whose imports could be findings."""
         notable, queue = set(self.entries), list(self.entries)
+        code = {path: file.size for path, file in self._tree.files.items() if is_code(path)}
+        total, surveyed = sum(code.values()), 0
         for path in queue:
             source = self.source(path)
-            specifiers: Iterable[str | None] | None
-            specifiers = words.plain_specifiers(source.data, source.words)
+            surveyed += len(source.data)
+            # Once a fair part of much code has proved reachable, the rest is likely to be.
+            if total > 4 * SKIM_APART_BYTES and surveyed > total // 32 and not self._skims:
+                rest = {other: size for other, size in code.items() if other not in self.sources}
+                for skims in in_halves(self._skim_each, rest, SKIM_APART_BYTES):
+                    self._skims |= skims
+            specifiers: Iterable[str | None] | None = source.skim.specifiers
             if specifiers is None:
                 specifiers = [item.specifier for item in self.outline(path).imports]
                 notable.add(path)
-            elif words.looks_odd(source.data):
+            elif source.skim.looks_odd:
                 notable.add(path)
             elif path not in notable and len(source.data) <= PART_BYTES:
-                self._skimmable.add(path)
+                self._divisible.add(path)
             for specifier in filter(None, specifiers):
                 kind, name = target = self.resolve(specifier, path)
                 if kind == "code":
@@ -160,6 +180,9 @@ class Modules:
                 elif is_notable(target):
                     notable.add(path)
         return notable
+
+    def _skim_each(self, paths: list[str]) -> dict[str, Skim]:
+        return {path: skim(self._tree.read(path)) for path in paths}
 
 
 def module_value(target: Target) -> str | None:

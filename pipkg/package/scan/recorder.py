@@ -3,6 +3,9 @@
 import re
 from functools import partial
 
+from msgspec import Struct
+from msgspec.structs import astuple
+
 from pipkg.package.findings import Capability, Gap, RegistrationKind, TerminalCall, Use
 from pipkg.package.scan import vocabulary as known
 from pipkg.package.scan.strings import HOLE, strings
@@ -11,25 +14,34 @@ from pipkg.package.scan.values import Values
 
 _MAX_TARGET_LENGTH = 200
 _SHELLS = ("child_process.exec", "child_process.execSync", "Bun.$")
-_OPAQUE = ("pi", "process", "Bun", *known.GLOBAL_OBJECTS)
+# Not `self`, which every UMD wrapper hands on.
+_OPAQUE = ("pi", "process", "Bun", "globalThis", "global")
+
+
+class Found(Struct):
+    registrations: set[tuple[str, int, RegistrationKind, str | None]] = set()
+    uses: set[Use] = set()
+    terminal_calls: set[TerminalCall] = set()
+    gaps: set[Gap] = set()
+    # Each call's value, path and span.
+    calls: set[tuple[str, str, int, int]] = set()
+
+    def add(self, other: "Found") -> None:
+        for mine, theirs in zip(astuple(self), astuple(other), strict=True):
+            mine.update(theirs)
 
 
 class Recorder:
-    def __init__(self, values: Values, nearby: Values) -> None:
+    def __init__(self, found: Found, values: Values, nearby: Values) -> None:
+        self._found = found
         self._values = values
         self._nearby = nearby
-        self.registrations: set[tuple[str, int, RegistrationKind, str | None]] = set()
-        self.uses: set[Use] = set()
-        self.terminal_calls: set[TerminalCall] = set()
-        self.gaps: set[Gap] = set()
-        # Each call's value, path and span.
-        self.calls: set[tuple[str, str, int, int]] = set()
 
     def hear(self, value: str, code: Code, call: Code | None) -> None:
         path, line = code.source.path, (code.field("property") or code).line
-        arguments = call.arguments if call else []
+        found, arguments = self._found, call.arguments if call else []
         if call:
-            self.calls.add((value, path, call.start, call.end))
+            found.calls.add((value, path, call.start, call.end))
             if code in arguments:
                 arguments = [code]
             elif call.callee != code and call.callee_name == "call":
@@ -37,18 +49,18 @@ class Recorder:
             elif call.callee != code and call.callee_name == "apply":
                 arguments = []
         if kind := known.REGISTRATIONS.get(value):
-            self.registrations.update((path, line, kind, n) for n in self._names(kind, arguments))
+            found.registrations.update((path, line, kind, n) for n in self._names(kind, arguments))
         if value == "setRawMode" and call:
-            self.terminal_calls.add(TerminalCall(value, known.RAW_REPLACEMENT, path, line))
+            found.terminal_calls.add(TerminalCall(value, known.RAW_REPLACEMENT, path, line))
         elif value in known.REPLACEMENTS and self._needs_terminal(value, arguments):
-            self.terminal_calls.add(TerminalCall(value, known.REPLACEMENTS[value], path, line))
+            found.terminal_calls.add(TerminalCall(value, known.REPLACEMENTS[value], path, line))
         elif reason := self._obscurity(value, code):
-            self.gaps.add(Gap(reason, path, line))
+            found.gaps.add(Gap(reason, path, line))
         if value.startswith("process.env."):
-            self.uses.add(Use("env", "process.env", _shown(value[12:]), path, line))
+            found.uses.add(Use("env", "process.env", _shown(value[12:]), path, line))
         for capability in self._capabilities(value, arguments, called=bool(call)):
             for target in self._targets(value, capability, arguments):
-                self.uses.add(Use(capability, value.removeprefix("agent."), target, path, line))
+                found.uses.add(Use(capability, value.removeprefix("agent."), target, path, line))
 
     def _obscurity(self, value: str, code: Code) -> str | None:
         """Why it cannot be told what is done here with something that leads to capabilities."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from pipkg.package.scan import words
 from pipkg.package.scan.budget import PARSE_SECONDS, Budget, Clock
+from pipkg.package.scan.skim import Skim
 from pipkg.package.scan.syntax import Code, Unreadable
 
 if TYPE_CHECKING:
@@ -21,29 +22,17 @@ PART_WEIGHT = 30_000
 # A part grows to hold one long statement, for as long as it weighs no more than this.
 MAX_WEIGHT = 90_000
 _READ_BYTES = 2048
-_OVERLAP = 64
-_FILTER_BYTES = 64 * 1024
 _TEXT = ("comment", "string_fragment", "regex_pattern", "jsx_text", "hash_bang_line")
 
 
 class Source:
-    """`words` are those of the scan's vocabulary that may occur in it as code."""
-
-    def __init__(self, path: str, data: bytes, budget: Budget) -> None:
+    def __init__(self, path: str, data: bytes, skim: Skim, budget: Budget) -> None:
         self.path = path
         self.data = data
+        self.skim = skim
+        self.words = skim.words
         self.budget = budget
         self.is_typescript = path.endswith(("ts", "tsx"))
-        self.words: set[str] = set()
-        # Which names each block of a large file may hold, by hash, so that a search skips the rest.
-        self._blocks: list[bytearray] = []
-        for start in range(0, len(data), PART_BYTES):
-            names = words.names_in(data[start : start + PART_BYTES + _OVERLAP])
-            self.words |= words.known_words(names, data)
-            if len(data) > 2 * PART_BYTES:
-                self._blocks.append(block := bytearray(_FILTER_BYTES))
-                for name in set(names):
-                    block[hash(name) % _FILTER_BYTES] = 1
         # The names that each inner scope declares, by its span.
         self.scopes: dict[tuple[int, int], dict[str, int]] = {}
         # Where each part starts, and last, where parsing has got to.
@@ -134,22 +123,13 @@ class Source:
         """Where the word stands alone in the parsed text."""
         data, needle = self.data, word.encode()
         end = min(end or len(data), self.parsed_bytes)
-        for at, stop in self._stretches(needle, start, end) if needle else ():
+        for at, stop in self.skim.stretches(needle, start, end) if needle else ():
             while (at := data.find(needle, at, stop)) >= 0:
                 self.budget.tick()
                 after = at + len(needle)
                 if words.stands_alone(data, at, after):
                     yield at
                 at = after
-
-    def _stretches(self, word: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
-        if not self._blocks or len(word) >= _OVERLAP or not word.isascii() or b"#" in word:
-            yield start, end
-            return
-        for block in range(start // PART_BYTES, (end - 1) // PART_BYTES + 1):
-            if self._blocks[block][hash(word) % _FILTER_BYTES]:
-                first = block * PART_BYTES
-                yield max(start, first), min(end, first + PART_BYTES + len(word) - 1)
 
     def find(self, word: str, start: int = 0, end: int | None = None) -> Iterator[Code]:
         """The names and keywords that are spelled `word`."""

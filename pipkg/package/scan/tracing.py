@@ -75,9 +75,14 @@ class Tracer:
                     if member := known.member(value, original):
                         self._watch(source, outline.bindings[name], outline.positions(name), member)
         if path in self._modules.entries:
-            factories = self._values.exported(path, "default")
-            self.pi_has_strayed |= not all(f and f.type in FUNCTIONS for f in factories)
-            self._pass(factories, 0, "pi")
+            self._enter(self._values.exported(path, "default"))
+
+    def _enter(self, factories: list[Code | None]) -> None:
+        self._pass(factories, 0, "pi")
+        self.pi_has_strayed |= not all(
+            factory and factory.type in FUNCTIONS and not _reads_arguments(factory)
+            for factory in factories
+        )
 
     def _following(self, value: str) -> Callable[[Code], None]:
         return lambda code: self._follow(code, value)
@@ -249,6 +254,10 @@ class Tracer:
         ):
             self._seen.add(key)
             self._agenda.at_each(source, self._modules.outline(source.path).positions(name), visit)
+
+
+def _reads_arguments(function: Code) -> bool:
+    return any(word.function() == function for word in function.find("arguments"))
 
 
 def _is_exported(declarator: Code) -> bool:

@@ -124,12 +124,14 @@ MEMBERS: dict[str, tuple[Capability, ...]] = {
     },
 }
 AGENT_WORDS = frozenset(name[6:] for name in MEMBERS if name.startswith("agent."))
-GLOBAL_OBJECTS = ("globalThis", "global")
+# `self` is one where Pi runs on Bun.
+GLOBAL_OBJECTS = ("globalThis", "global", "self")
 GLOBALS = frozenset(name.partition(".")[0] for name in MEMBERS) - {"pi", "agent"}
 # Words that are too common to be worth a parse, and the text that must be there for them to count.
 PHRASES = {
     "constructor": rb"\.constructor\b",
     "meta": rb"import\s*\.\s*meta\b(?!\.(?:url|dirname|filename|resolve)\b)",
+    "self": rb"self\s*\??\.\s*(?:%s)\b" % "|".join(sorted(GLOBALS)).encode(),
     "var": rb"var\b",
 }
 LOADERS = frozenset(["require", "__require", "createRequire", "_load"])
