@@ -1,10 +1,10 @@
-"""Doing network-bound work side by side."""
+"""Doing work side by side: waiting in threads, and computing in a second process."""
 
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
-from itertools import count
+from itertools import accumulate, count
 from typing import Any, Generic, TypeVar, cast
 
 from pipkg.base.errors import PipkgError, explain
@@ -64,6 +64,22 @@ def attempt_each(
                 progress.advance(activity, next(done), len(listed))
 
     return each(attempt, listed)
+
+
+def in_halves(work: Callable[[list[K]], T], weights: Mapping[K, int], least: int) -> list[T]:
+    """The results of `work` on each half of the items, or on all if a half weighs under `least`.
+
+    A copy of this process does the second half, so only what `work` returns is sure to last.
+    There is no third process, because each one adds to the memory that is in use.
+    """
+    items, sums = list(weights), [0, *accumulate(weights.values())]
+    lighter, cut = max((min(before, sums[-1] - before), at) for at, before in enumerate(sums))
+    if sys.platform == "linux" and lighter >= least:
+        from pipkg.base.forking import can_fork, side_by_side
+
+        if can_fork():
+            return side_by_side(lambda: work(items[:cut]), lambda: work(items[cut:]))
+    return [work(items)]
 
 
 def preload(*modules: str) -> None:

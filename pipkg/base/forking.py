@@ -1,44 +1,25 @@
-"""Gives half of a long computation to a second core, which a thread could not use."""
+"""Runs a function in a copy of this process. macOS's libraries can crash in such a copy."""
 
 import os
+import pickle
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from itertools import accumulate
 from typing import TypeVar
 
-K = TypeVar("K")
+assert sys.platform == "linux"
+
 T = TypeVar("T")
 
 
-def in_halves(work: Callable[[list[K]], T], weights: Mapping[K, int], least: int) -> list[T]:
-    """The results of `work` on each half of the items, or on all if a half weighs under `least`.
-
-    A copy of this process does the second half, so only what `work` returns is sure to last.
-    There is no third process, because each one adds to the memory that is in use.
-    """
-    items, sums = list(weights), [0, *accumulate(weights.values())]
-    lighter, cut = max((min(before, sums[-1] - before), at) for at, before in enumerate(sums))
-    if lighter < least or not _may_fork():
-        return [work(items)]
-    return _side_by_side(lambda: work(items[:cut]), lambda: work(items[cut:]))
+def can_fork() -> bool:
+    """It takes a core to spare, and a copy can hang on a lock that another thread held."""
+    return threading.active_count() == 1 and len(os.sched_getaffinity(0)) > 1
 
 
-def _may_fork() -> bool:
-    """A copy can hang on a lock that another thread held, or crash in macOS's libraries."""
-    return (
-        sys.platform == "linux"
-        and threading.active_count() == 1
-        and len(os.sched_getaffinity(0)) > 1
-    )
-
-
-def _side_by_side(first: Callable[[], T], second: Callable[[], T]) -> list[T]:
+def side_by_side(first: Callable[[], T], second: Callable[[], T]) -> list[T]:
     """If the copy fails in any way, `second` is run here, and raises its error here."""
-    import pickle
-
-    assert sys.platform == "linux"
     reading, writing = os.pipe()
     with open(reading, "rb") as inlet, open(writing, "wb") as outlet:
         try:
@@ -62,7 +43,9 @@ def _side_by_side(first: Callable[[], T], second: Callable[[], T]) -> list[T]:
             os.kill(copy, signal.SIGKILL)
             raise
         finally:
-            os.waitpid(copy, 0)
+            # If whoever started pipkg ignores SIGCHLD, there is no child left to wait for.
+            with suppress(ChildProcessError):
+                os.waitpid(copy, 0)
     try:
         return [result, pickle.loads(answer)]
     except (EOFError, pickle.UnpicklingError):
@@ -71,10 +54,7 @@ def _side_by_side(first: Callable[[], T], second: Callable[[], T]) -> list[T]:
 
 def _move_apart(copy: int) -> None:
     """Linux can leave a new process on its parent's core for longer than the work takes."""
-    assert sys.platform == "linux"
     cores = sorted(os.sched_getaffinity(0))
     with suppress(OSError):
-        for process, share in ((copy, cores[1::2]), (0, cores[::2])):
+        for process, share in ((copy, cores[1::2]), (0, cores[::2]), (0, cores), (copy, cores)):
             os.sched_setaffinity(process, share)
-        for process in (0, copy):
-            os.sched_setaffinity(process, cores)

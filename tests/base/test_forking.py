@@ -5,14 +5,12 @@ import time
 
 import pytest
 
-from pipkg.base import forking
-from pipkg.base.concurrency import each
-from pipkg.base.forking import in_halves
+from pipkg.base.concurrency import each, in_halves
 
-pytestmark = [
-    pytest.mark.skipif(sys.platform != "linux", reason="only Linux uses a second process"),
-    pytest.mark.filterwarnings("ignore:.*multi-threaded"),
-]
+if sys.platform != "linux":
+    pytest.skip("only Linux uses a second process", allow_module_level=True)
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")
 WEIGHTS = {"a": 9, "b": 1, "c": 4, "d": 4}
 
 
@@ -23,7 +21,7 @@ def where(items):
 @pytest.fixture
 def forks(monkeypatch):
     """The test runner has threads of its own, which would forbid it."""
-    monkeypatch.setattr(forking, "_may_fork", lambda: True)
+    monkeypatch.setattr("pipkg.base.forking.can_fork", lambda: True)
     cores = os.sched_getaffinity(0)
     yield
     assert os.sched_getaffinity(0) == cores
@@ -71,7 +69,7 @@ def test_both_halves_are_done_if_no_process_can_start(forks, monkeypatch):
 
 def test_ctrl_c_leaves_no_copy_behind(forks, monkeypatch):
     copies = []
-    monkeypatch.setattr(forking, "_move_apart", copies.append)
+    monkeypatch.setattr("pipkg.base.forking._move_apart", copies.append)
 
     def work(items):
         if "a" in items:

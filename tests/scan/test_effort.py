@@ -10,7 +10,6 @@ import pytest
 
 from bench import workloads
 from bench.scan_accuracy import example_trees
-from pipkg.base import forking
 from pipkg.base.concurrency import each
 from pipkg.package.inspection import inspect_tree
 from pipkg.package.scan import analysis, budget, modules, skim, source, values, words
@@ -114,7 +113,7 @@ def test_a_second_process_changes_nothing(inspect, warnings, monkeypatch):
     packages = [*map(generated, range(60)), workloads.typical()]
 
     def results(may_fork):
-        monkeypatch.setattr(forking, "_may_fork", lambda: may_fork)
+        monkeypatch.setattr("pipkg.base.forking.can_fork", lambda: may_fork)
         return [*map(inspect, packages), *map(warnings, packages[-10:])]
 
     alone, forks, fork = results(False), [], os.fork

@@ -1,9 +1,9 @@
 """Reads a package's code without running it.
 
-`modules` finds what is reachable and, by its `words`, worth parsing. `source` parses that within a
-`budget`, and `outline` lists its names and `imports`. `tracing` follows Pi's objects and Node's
-modules from their `seeds` to their uses, `values` works out the names that those are given, and
-`recorder` makes findings of them. `analysis` runs them in turn.
+`modules` finds what is reachable and, by a `skim` of its `words`, worth parsing. `source` parses
+that within a `budget`, and `outline` lists its names and `imports`. `tracing` follows Pi's objects
+and Node's modules from their `seeds` to their uses, `values` works out the names that those are
+given, and `recorder` makes findings of them. `analysis` runs them in turn.
 """
 
 import posixpath
@@ -14,19 +14,7 @@ from pipkg.package.host_modules import PI_PACKAGES
 from pipkg.package.manifest import Manifest
 from pipkg.package.tree import Tree
 
-_SCRIPT_SUFFIXES = (
-    ".sh",
-    ".bash",
-    ".py",
-    ".rb",
-    ".pl",
-    ".ps1",
-    ".bat",
-    ".js",
-    ".mjs",
-    ".cjs",
-    ".ts",
-)
+_SCRIPTS = (".sh", ".bash", ".py", ".rb", ".pl", ".ps1", ".bat", ".js", ".mjs", ".cjs", ".ts")
 
 
 def scan_package(
@@ -56,7 +44,7 @@ def _not_covered(tree: Tree, resources: Resources, manifests: list[Manifest]) ->
         path
         for path, file in (tree.files.items() if homes else ())
         if path.startswith(homes)
-        and (file.executable or path.endswith(_SCRIPT_SUFFIXES))
+        and (file.executable or path.endswith(_SCRIPTS))
         and path not in resources.extensions
     ]
     if scripts:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from pipkg.base.forking import in_halves
+from pipkg.base.concurrency import in_halves
 from pipkg.package.findings import (
     Compatibility,
     Gap,

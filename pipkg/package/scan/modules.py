@@ -8,7 +8,7 @@ only as far as the last mention of a name that matters.
 import re
 from collections.abc import Iterable, Iterator, Set
 
-from pipkg.base.forking import in_halves
+from pipkg.base.concurrency import in_halves
 from pipkg.package.findings import Gap
 from pipkg.package.host_modules import PI_ITSELF, package_of
 from pipkg.package.manifest import Manifest
