@@ -1,7 +1,9 @@
 """The difference between two trees."""
 
 import difflib
+from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
@@ -46,14 +48,11 @@ def _lines(before: File | None, after: File | None) -> Iterator[str]:
         yield f"@@ -1,{len(was)} +1,{len(now)} @@"
         yield from ["-" + line for line in was] + ["+" + line for line in now]
     else:
-        yield from list(difflib.unified_diff(_trimmed(was, now), _trimmed(now, was), lineterm=""))[
-            2:
-        ]
+        hunks = difflib.unified_diff(_trimmed(was, now), _trimmed(now, was), lineterm="")
+        yield from islice(hunks, 2, None)
 
 
 def _pairs(was: list[str], now: list[str]) -> int:
-    from collections import Counter
-
     counts = Counter(now)
     return sum(counts[line] for line in was)
 

@@ -55,16 +55,17 @@ class NpmClient:
         label = f"{source.name}@{version}"
         file = f"{source.name.rpartition('/')[2]}-{version}.tgz"
         usual = f"{self.registry_for(source.name)}/{source.name}/-/{file}"
+
+        def download(address: str | None) -> Tree:
+            return download_tarball(self.http, address or usual, label, integrity, limits)[0]
+
         try:
-            return download_tarball(self.http, release.address or usual, label, integrity, limits)[
-                0
-            ]
+            return download(release.address)
         except (NotFound, Denied):
             if release.address:
                 raise
         # A lockfile holds no address, and some registries keep their tarballs elsewhere.
-        address = self.release(source, self.packument(source.name).pick(version)).address
-        return download_tarball(self.http, address or usual, label, integrity, limits)[0]
+        return download(self.release(source, self.packument(source.name).pick(version)).address)
 
     def _load_packument(self, name: str) -> Packument:
         registry = self.registry_for(name)

@@ -130,9 +130,8 @@ def parse_git(text: str) -> GitSource:
     if prefix.lower() in _HOSTED:
         address = f"{_HOSTED[prefix.lower()]}/{rest}"
     if address.startswith("/") or prefix.lower() == "file":
-        place, _, ref = (address if address.startswith("/") else _file_url_path(rest)).partition(
-            "@"
-        )
+        local = address if address.startswith("/") else _file_url_path(rest)
+        place, _, ref = local.partition("@")
         path = os.path.abspath(place)
         return GitSource(Path(path).as_uri(), "", path.lstrip("/"), _ref(text, ref or fragment))
 

@@ -66,9 +66,8 @@ class RegistryClient:
 
     def _release(self, source: RegistrySource, listing: Listing, listed: ListedVersion) -> Release:
         commit = listed.commit.lower()
-        if not re.fullmatch(COMMIT_PATTERN, commit) or not re.fullmatch(
-            VERSION_PATTERN, listed.version
-        ):
+        has_version = re.fullmatch(VERSION_PATTERN, listed.version)
+        if not has_version or not re.fullmatch(COMMIT_PATTERN, commit):
             message = f"the registry's entry for {source.id} has no valid version and full commit"
             raise PipkgError(message, "Tell the registry's maintainers.")
         pin = Pin(

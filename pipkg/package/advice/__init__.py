@@ -23,7 +23,7 @@ def advise(tree: Tree, report: Report) -> list[Advice]:
     found = {
         *advise_on_code(analysis),
         *advise_on_piwin(tree, report),
-        *advise_on_metadata(tree, report, manifests, analysis.modules),
+        *advise_on_metadata(tree, manifests, analysis.modules),
         *advise_on_files(tree, report),
     }
     paths = {"package.json", *(advice.path for advice in found)}

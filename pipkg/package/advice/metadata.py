@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from pipkg.base.text import some
-from pipkg.package.findings import RESOURCE_KINDS, Advice, Report
+from pipkg.package.findings import RESOURCE_KINDS, Advice
 from pipkg.package.host_modules import PI_PACKAGES, package_of
 from pipkg.package.manifest import Manifest
 from pipkg.package.patterns import TooComplex
@@ -13,9 +13,7 @@ from pipkg.package.scan.modules import Modules
 from pipkg.package.tree import Tree
 
 
-def advise_on_metadata(
-    tree: Tree, report: Report, manifests: list[Manifest], modules: Modules
-) -> Iterator[Advice]:
+def advise_on_metadata(tree: Tree, manifests: list[Manifest], modules: Modules) -> Iterator[Advice]:
     root = manifests[0]
     imported = _pi_imports(modules)
     old = [place for name, place in imported.items() if name.startswith("@mariozechner/")]
@@ -24,7 +22,7 @@ def advise_on_metadata(
             "`@mariozechner` is the old name of `@earendil-works`. Use the new one throughout."
         )
         yield Advice("mixed-scopes", *old[0], message)
-    yield from _shadowed_index(tree, report, root, modules)
+    yield from _shadowed_index(tree, root, modules)
     if root.path not in tree.files or root.problem:
         return
     declared = {
@@ -83,17 +81,12 @@ def _pi_imports(modules: Modules) -> dict[str, tuple[str, int]]:
     return found
 
 
-def _shadowed_index(
-    tree: Tree, report: Report, root: Manifest, modules: Modules
-) -> Iterator[Advice]:
+def _shadowed_index(tree: Tree, root: Manifest, modules: Modules) -> Iterator[Advice]:
     folders = [f"{kind}/" for kind in RESOURCE_KINDS if kind in tree.folders]
     if root.resources or not folders:
         return
     for path in ("index.ts", "index.js"):
-        is_idle = path in tree.files and path not in (
-            *report.resources.extensions,
-            *modules.sources,
-        )
+        is_idle = path in tree.files and path not in modules.sources
         if is_idle and "default" in modules.outline(path).exports:
             message = (
                 f"Pi loads only {some(folders)} and passes over {path}. "
