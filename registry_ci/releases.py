@@ -6,10 +6,11 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from pipkg.base.versions import COMMIT_PATTERN
 from pipkg.registry.admission import publish_violations
 from pipkg.registry.changes import versions_of
 from pipkg.registry.entry import version_rank
-from pipkg.registry.fields import COMMIT_PATTERN, REPOSITORY_PATTERN, SUBDIR_PATTERN, matches
+from pipkg.registry.fields import REPOSITORY_PATTERN, SUBDIR_PATTERN, matches
 from pipkg.registry.index import VERSION_PATTERN, VersionFacts
 from pipkg.sources.git import GitClient
 from registry_ci.flags import Flags, flag_gains, flag_source

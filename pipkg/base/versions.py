@@ -1,4 +1,4 @@
-"""npm's versions and ranges."""
+"""npm's versions and ranges, and git's commits."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from semver import Version
 
+COMMIT_PATTERN = "[0-9a-f]{40}"
 MAX_VERSION_LENGTH = 256
 MAX_RANGE_LENGTH = 1024
 _EXACT = r"[=v\s]*([0-9]+\.[0-9]+\.[0-9]+(?:-[0-9A-Za-z.-]+)?)(?:\+[0-9A-Za-z.-]+)?\s*"

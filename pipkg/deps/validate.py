@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping
 
 from pipkg.base.errors import NotFound, PipkgError
 from pipkg.base.text import without_credentials
-from pipkg.base.versions import exact_version
+from pipkg.base.versions import COMMIT_PATTERN, exact_version
 from pipkg.deps.limits import check_count
 from pipkg.deps.model import Dependency, origin_of, package_name, places_seen_from, split_place
 from pipkg.deps.needs import (
@@ -21,7 +21,7 @@ from pipkg.deps.needs import (
 from pipkg.package.manifest import governing_manifests
 from pipkg.package.rules import check_paths
 from pipkg.package.tree import File, Tree, escape_reason
-from pipkg.sources.model import COMMIT_PATTERN, GitSource, NpmSource, Pin, TarballSource
+from pipkg.sources.model import GitSource, NpmSource, Pin, TarballSource
 from pipkg.sources.parse import source_of
 from pipkg.sources.tarball import strongest_integrity
 

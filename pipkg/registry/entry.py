@@ -13,6 +13,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from pipkg.base.errors import PipkgError
 from pipkg.base.formats import parse_json
+from pipkg.base.versions import COMMIT_PATTERN
 from pipkg.registry import fields, javascript
 from pipkg.registry.index import (
     ID_PATTERN,
@@ -51,7 +52,7 @@ class EntryVersion(Struct, rename="camel", forbid_unknown_fields=True):
     """Once merged, a version can only gain a yank."""
 
     version: _Version
-    commit: Annotated[str, Meta(pattern=f"^{fields.COMMIT_PATTERN}$")]
+    commit: Annotated[str, Meta(pattern=f"^{COMMIT_PATTERN}$")]
     published_at: Annotated[str | int, Meta(description="An ISO 8601 date.")] | UnsetType = UNSET
     yanked: Yank | UnsetType = UNSET
 

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from pipkg.base.text import did_you_mean
+from pipkg.base.versions import COMMIT_PATTERN
 from pipkg.registry import javascript
 from pipkg.registry.index import ID_PATTERN, OWNER_PATTERN, VERSION_PATTERN
 
-COMMIT_PATTERN = "[0-9a-f]{40}"
 REPOSITORY_PATTERN = r"https://github\.com/[A-Za-z0-9-]+/(?!.*\.[gG][iI][tT]$)[A-Za-z0-9._-]+"
 _SEGMENT = r"(?!\.\.?(?:/|$))[^/\\\x00-\x1f]+"
 SUBDIR_PATTERN = f"{_SEGMENT}(?:/{_SEGMENT})*"

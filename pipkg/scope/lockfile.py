@@ -12,10 +12,11 @@ from msgspec.structs import replace
 
 from pipkg.base.errors import PipkgError
 from pipkg.base.formats import convert, parse_toml, read_text
+from pipkg.base.versions import COMMIT_PATTERN
 from pipkg.deps.model import Dependency
 from pipkg.package.tree import DIGEST_PATTERN
 from pipkg.scope.scope import Scope, is_valid_name
-from pipkg.sources.model import COMMIT_PATTERN, Pin
+from pipkg.sources.model import Pin
 
 FORMAT_VERSION = 1
 RESTORE_HINT = "pipkg writes this file: restore it from version control, or correct it."

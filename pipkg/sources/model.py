@@ -10,10 +10,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from pipkg.base.versions import exact_version
+from pipkg.base.versions import COMMIT_PATTERN, exact_version
 from pipkg.package.tree import Tree
-
-COMMIT_PATTERN = "[0-9a-f]{40}"
 
 
 class NpmSource(Struct, frozen=True):

@@ -9,6 +9,7 @@ from pipkg.base.config import Config
 from pipkg.base.errors import NotFound, PipkgError
 from pipkg.base.http import Http
 from pipkg.base.text import some
+from pipkg.base.versions import COMMIT_PATTERN
 from pipkg.registry.index import (
     VERSION_PATTERN,
     Index,
@@ -19,7 +20,6 @@ from pipkg.registry.index import (
 )
 from pipkg.sources.model import (
     ANY_RELEASE,
-    COMMIT_PATTERN,
     Pin,
     Preference,
     RegistrySource,
