@@ -23,6 +23,7 @@ from pipkg.package.advice import advise
 from pipkg.package.findings import Advice
 from pipkg.package.inspection import inspect_tree
 from pipkg.package.tree import File, Tree
+from pipkg.package.waivers import LOAD_RULES
 from scripts import toolchain
 from tests.support import pi
 from tests.support.builders import integrity
@@ -128,7 +129,7 @@ def score(samples: Iterable[Sample]) -> Score:
         total.refused += [
             f"{name}: {violation.path} {violation.message}"
             for violation in report.violations
-            if violation.rule in ("unresolved-import", "no-factory")
+            if violation.rule in LOAD_RULES
         ]
     return total
 

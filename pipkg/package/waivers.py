@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 from pipkg.package.findings import Report, Violation
 
+LOAD_RULES = ("unresolved-import", "broken-module", "no-factory")
 # What `--allow RULE` does. A rule that is not here cannot be waived.
 WAIVERS = {
     "dependencies": "installs a locked dependency tree, running no script",
@@ -12,8 +13,7 @@ WAIVERS = {
     "node-modules": "keeps the folder as plain files",
     "too-large": "raises the limit to 64 MB",
     "too-many-files": "raises the limit to 20,000 files",
-    "unresolved-import": "installs anyway, though Pi may not start",
-    "no-factory": "installs anyway, though Pi may not start",
+    **dict.fromkeys(LOAD_RULES, "installs anyway, though Pi may not start"),
 }
 FIRM_RULES = ("unsafe-path", "manifest", "no-resources", "registry-entry")
 

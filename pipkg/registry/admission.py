@@ -8,10 +8,10 @@ from pipkg.base.errors import PipkgError
 from pipkg.package.findings import Report, Violation
 from pipkg.package.manifest import read_manifest
 from pipkg.package.tree import Tree
+from pipkg.package.waivers import LOAD_RULES
 from pipkg.registry.backend import BACKEND_FILE, check_backend, read_piwin_json
 
 RULE = "registry-entry"
-_LOAD_FAILURES = ("unresolved-import", "no-factory")
 
 
 def publish_violations(
@@ -24,7 +24,7 @@ def publish_violations(
     if not tree.whole:
         return report.violations
     # A backend's `main` is a program for piwin to start, so Pi's way of loading is no test of it.
-    moot = ("no-resources", *(_LOAD_FAILURES if is_backend_only(tree) else ()))
+    moot = ("no-resources", *(LOAD_RULES if is_backend_only(tree) else ()))
     kept = [violation for violation in report.violations if violation.rule not in moot]
     added = [*_check_piwin_json(tree), *_check_entry_point(tree, report, accepts, is_folder)]
     if accepts == "piwin":

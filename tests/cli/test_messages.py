@@ -114,7 +114,8 @@ def test_refusals_and_mistakes(box, npm):
         $ pipkg install npm:needy --allow manifest
         error: `manifest` cannot be waived
           hint: These can be waived: dependencies, install-script, symlink,
-                node-modules, too-large, too-many-files, unresolved-import, no-factory.
+                node-modules, too-large, too-many-files, unresolved-import,
+                broken-module, no-factory.
         [exit 2]
         $ pipkg instal
         error: `instal` is not a pipkg command

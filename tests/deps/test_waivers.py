@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from pipkg.package.waivers import FIRM_RULES, WAIVERS
+from pipkg.package.waivers import FIRM_RULES, LOAD_RULES, WAIVERS
 from tests.deps.libraries import app, install, installed, library, lockfile, publish
 from tests.support.builders import Link, extension, package
 
@@ -18,6 +18,7 @@ BREACHES = {
     "too-large": {"files": {"video.bin": bytes(5 * 1024**2)}},
     "too-many-files": {"files": {f"data/{number}.txt": "" for number in range(2000)}},
     "unresolved-import": {"files": {"index.ts": 'import "absent";\n' + extension(["app"])}},
+    "broken-module": {"files": {"index.ts": "export default () => {}".encode("utf-16")}},
     "no-factory": {"files": {"index.ts": "export const nothing = 1;\n"}},
 }
 OFFER = "Waive them, and install it?"
@@ -43,7 +44,7 @@ def test_the_printed_command_waives_the_rule_for_that_package_alone(box, npm, ru
     assert not os.path.lexists(folder / "link")
     assert not (box.home / "ran").exists()
     assert (folder / "node_modules/leaf").exists() == (rule == "dependencies")
-    if rule not in ("unresolved-import", "no-factory"):
+    if rule not in LOAD_RULES:
         assert "app" in box.pi().commands
 
     other = npm.publish(package("other", **BREACHES[rule]))

@@ -4,12 +4,14 @@ import json
 
 import pytest
 
+from pipkg.package.waivers import LOAD_RULES
 from scripts import toolchain
 from tests.support import pi
 from tests.support.builders import write_files
 
 FACTORY = "\nexport default function () {}\n"
 VALUE = "export const a = 1"
+CONFLICT = "<<<<<<< ours\nconst a = 1\n=======\nconst a = 2\n>>>>>>> theirs\n"
 
 
 def importing(specifier, files=None):
@@ -50,12 +52,34 @@ LOADS = [
     {"index.ts": "export\ndefault\nasync function () {}"},
     {"index.ts": "export = () => {}"},
     {"index.js": "module.exports = () => {}"},
+    {"index.ts": "module.exports = { __esModule: true, default() {} }"},
+    {"index.ts": "exports.__esModule = true; exports.default = () => {}"},
+    {"index.js": "module.exports = () => {}; module.exports.a = {}"},
+    {"index.js": "module.exports = () => {}; 0 && (module.exports = { a })"},
+    {
+        "index.js": 'Object.defineProperty(exports, "__esModule", { value: true });'
+        "exports.default = () => {}"
+    },
+    {"index.ts": "const a = { b() {} }; export default a.b"},
+    {"index.ts": "let a: any = {}; a = () => {}; export default a"},
+    {"index.ts": "var a: any = {}; a = () => {}; export default a"},
+    {"index.ts": "const a: any = { b: 1 }; a.b = () => {}; export default a.b"},
+    {"index.ts": "const a: any = {}; a.default = () => {}; export default a"},
+    {"index.ts": "export default Object.assign(() => {}, { a: 1 })"},
+    {"index.ts": "function A() { return () => {} }; export default new A()"},
+    {"index.ts": "#!/usr/bin/env node" + FACTORY},
+    {"index.ts": "const a = `\n<<<<<<< ours`; export type * from 'absent'" + FACTORY},
+    {"index.ts": 'const f = () => import("./a")' + FACTORY, "a.ts": CONFLICT},
+    {"index.ts": 'const f = () => import("./a.md")' + FACTORY, "a.md": "# A"},
+    {"index.ts": 'require("./a.txt")' + FACTORY, "a.txt": ""},
+    importing("data:text/javascript,1"),
 ]
 STOPS = [
     ("unresolved-import", files)
     for files in (
         importing("absent"),
         importing("typebox/type"),
+        importing("./a.jsx", files={"a.jsx": VALUE}),
         importing("./a.ts", files={"a.js": ""}),
         importing("./a", files={"a.ts": '\nexport * from "./absent"'}),
         importing("absent", files=manifest(optionalDependencies={"absent": "1"})),
@@ -65,6 +89,19 @@ STOPS = [
         {"index.ts": 'export default async function () { await import("absent") }'},
     )
 ] + [
+    ("unresolved-import", importing("./a.css", files={"a.css": "a { color: red }"})),
+    (
+        "unresolved-import",
+        {"index.ts": 'import "./a.md" with { type: "text" }' + FACTORY, "a.md": "# A"},
+    ),
+    ("broken-module", {"index.ts": FACTORY.encode("utf-16")}),
+    ("broken-module", {"index.ts": "\ufeff#!/usr/bin/env node" + FACTORY}),
+    ("broken-module", importing("./a", files={"a.ts": CONFLICT})),
+    ("no-factory", {"index.ts": "export default { activate() {} }"}),
+    ("no-factory", {"index.ts": "const a = { activate() {} }; export default a"}),
+    ("no-factory", {"index.ts": "export default class A {}"}),
+    ("no-factory", {"index.js": "module.exports = { activate() {} }"}),
+    ("no-factory", {"index.js": "exports.activate = () => {}"}),
     ("no-factory", {"index.ts": VALUE}),
     ("no-factory", {"index.js": "// export default"}),
     ("no-factory", {"index.ts": 'export * from "./a"', "a.ts": FACTORY}),
@@ -72,7 +109,7 @@ STOPS = [
 
 
 def refusals(report):
-    return [v.rule for v in report.violations if v.rule in ("unresolved-import", "no-factory")]
+    return [v.rule for v in report.violations if v.rule in LOAD_RULES]
 
 
 def test_what_pi_loads_is_not_refused(box, inspect):
@@ -85,7 +122,8 @@ def test_what_pi_loads_is_not_refused(box, inspect):
     box.pi(*arguments)
 
 
-def test_what_stops_pi_is_refused(box, inspect):
+def test_what_stops_pi_is_refused(box, inspect, monkeypatch):
+    monkeypatch.setattr("pipkg.package.scan.modules.PARSE_ALL_BYTES", 0)
     paths = []
     for number, (rule, files) in enumerate(STOPS):
         report = inspect(files)

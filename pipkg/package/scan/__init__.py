@@ -3,7 +3,8 @@
 `modules` finds what is reachable and, by a `skim` of its `words`, worth parsing. `source` parses
 that within a `budget`, and `outline` lists its names and `imports`. `tracing` follows Pi's objects
 and Node's modules from their `seeds` to their uses, `values` works out the names that those are
-given, and `recorder` makes findings of them. `analysis` runs them in turn.
+given, and `recorder` makes findings of them. `startup` looks for what would stop Pi, and `analysis`
+runs them all in turn.
 """
 
 import posixpath

@@ -14,15 +14,14 @@ from pipkg.package.findings import (
     Use,
     Violation,
 )
-from pipkg.package.host_modules import PI_PACKAGES, package_of
+from pipkg.package.host_modules import package_of
 from pipkg.package.manifest import Manifest
 from pipkg.package.scan import vocabulary as known
 from pipkg.package.scan.budget import SECONDS_PER_BYTE
-from pipkg.package.scan.imports import Import
 from pipkg.package.scan.modules import Modules, is_notable
 from pipkg.package.scan.recorder import Found, Recorder
 from pipkg.package.scan.resolution import is_code
-from pipkg.package.scan.syntax import Unreadable
+from pipkg.package.scan.startup import Obstacle, load_failures, obstacles_in
 from pipkg.package.scan.tracing import Tracer
 from pipkg.package.scan.values import Values
 from pipkg.package.tree import Tree
@@ -35,7 +34,7 @@ class _Share(Struct):
     """What tracing some of the modules came to."""
 
     found: Found
-    unresolved: list[tuple[str, Import]]
+    obstacles: list[Obstacle]
     flaws: set[Gap]
     walked: set[str]
     failures: dict[str, str]
@@ -89,38 +88,29 @@ class Analysis:
         )
 
     def violations(self) -> Iterator[Violation]:
-        modules = self.modules
-        unresolved = [each for share in self._shares for each in share.unresolved]
-        suspects = {path for path, _ in unresolved}
-        loaded = modules.reached(modules.entries, suspects, at_load=True)
-        for path, item in sorted(unresolved, key=lambda each: (each[0], each[1].line)):
-            if path in loaded and modules.runs_at_load(item, path):
-                yield _unresolved(path, item)
-        for path in modules.entries:
-            if self._lacks_factory(path):
-                fix = "Add `export default function (pi) {}`, or move it out of Pi's way."
-                message = "has no default export, so Pi would not start"
-                yield Violation("no-factory", path, message, fix)
+        obstacles = [obstacle for share in self._shares for obstacle in share.obstacles]
+        return load_failures(self.modules, obstacles)
 
     def _trace(self, paths: list[str]) -> _Share:
-        modules, unresolved = self.modules, []
+        modules = self.modules
+        obstacles: list[Obstacle] = []
         for path in modules.walk(modules.entries, set(paths)):
-            unresolved += [(path, item) for item in self._read_imports(path)]
+            self._read_imports(path)
             self._tracer.trace(path)
+            obstacles += obstacles_in(modules, path)
             outline = modules.outline(path)
             if path not in modules.failures and not outline.gaps:
                 modules.budget.clock.extend(len(outline.source.data) * SECONDS_PER_BYTE)
         return _Share(
             self.found,
-            unresolved,
+            obstacles,
             modules.flaws(),
             modules.walked,
             modules.failures,
             self._tracer.pi_has_strayed,
         )
 
-    def _read_imports(self, path: str) -> Iterator[Import]:
-        """Record what importing does in itself, and give the imports that lead nowhere."""
+    def _read_imports(self, path: str) -> None:
         found = self.found
         for item in self.modules.outline(path).imports:
             kind, name = target = self.modules.target(item, path)
@@ -142,23 +132,6 @@ class Analysis:
             elif kind != "dependency":
                 reason = f"imports `{name[:100]}`, which the scan cannot follow"
                 found.gaps.add(Gap(reason, path, item.line))
-                if kind == "missing":
-                    yield item
-
-    def _lacks_factory(self, path: str) -> bool:
-        outline = self.modules.outline(path)
-        if outline.gaps or "default" in outline.exports:
-            return False
-        if any(item.kind == "export" and "default" in item.names for item in outline.imports):
-            return False
-        try:
-            # The grammar takes an `export` at the end of a line for a name.
-            if any(code.type == "identifier" for code in outline.source.find("export")):
-                return False
-            names = (code for word in ("module", "exports") for code in outline.source.find(word))
-            return not any(outline.refers_to(name, None) for name in names)
-        except Unreadable:
-            return False
 
     def _compatibility(self) -> Compatibility:
         found = self.found
@@ -177,20 +150,6 @@ class Analysis:
             kind not in ("flag", "shortcut") for _, _, kind, _ in found.registrations
         ) or any(value in (*known.DIALOGS, "ui.notify") for value, *_ in found.calls)
         return "degraded" if works_anywhere else "incompatible"
-
-
-def _unresolved(path: str, item: Import) -> Violation:
-    specifier = (item.specifier or "")[:200]
-    if specifier.startswith((".", "/", "#")):
-        problem, fix = "is not in the package", "Add the file, or correct the path."
-    elif package_of(specifier) in PI_PACKAGES:
-        problem = "is not among the modules that Pi provides"
-        fix = f"Import it from `{package_of(specifier)}` itself."
-    else:
-        problem = "is not Node's, Pi's or listed under `dependencies`"
-        fix = "Bundle it with `pipkg pack --bundle`, or import it only where it is needed."
-    message = f"line {item.line}: `{specifier}` {problem}, so Pi would not start"
-    return Violation("unresolved-import", path, message, fix)
 
 
 def _place(finding: Registration | Use | TerminalCall | Gap) -> tuple[str, int, str]:

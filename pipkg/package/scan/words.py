@@ -9,6 +9,8 @@ from pipkg.package.scan.vocabulary import LOADERS, PHRASES, WORDS
 NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$"
 # An escape that spells a letter, as in `\u0065val`.
 ESCAPED_LETTER = rb"\\u(?:00|\{0*)[4-7][0-9a-fA-F]"
+CONFLICT_MARKER = b"<<<<<<< "
+HIDDEN_SHEBANG = b"\xef\xbb\xbf#!"
 IMPORT_CALL = re.compile(rb"import\s*[(/]")
 
 _ONLY_NAMES = bytes(byte if byte in NAME_BYTES else 32 for byte in range(256))
@@ -84,6 +86,8 @@ def looks_odd(data: bytes) -> bool:
         brackets.count(b"(") != brackets.count(b")")
         or brackets.count(b"{") != brackets.count(b"}")
         or b"\0" in data
+        or CONFLICT_MARKER in data
+        or data.startswith(HIDDEN_SHEBANG)
         or (b"\\" in data and re.search(ESCAPED_LETTER, data) is not None)
     )
 
