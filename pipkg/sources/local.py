@@ -12,12 +12,23 @@ from msgspec import Struct
 from pipkg.base.errors import NotFound, PipkgError
 from pipkg.base.files import repository_root
 from pipkg.base.formats import read_bytes
+from pipkg.package.findings import RESOURCE_KINDS
 from pipkg.package.manifest import read_package_json
 from pipkg.package.patterns import Effort, IgnoreRules
-from pipkg.package.tree import MAX_PATH_DEPTH, WAIVED_LIMITS, File, Tree, TreeBuilder
+from pipkg.package.tree import (
+    MAX_PATH_DEPTH,
+    STRICT_LIMITS,
+    WAIVED_LIMITS,
+    File,
+    Limits,
+    Tree,
+    TreeBuilder,
+)
 from pipkg.sources.parse import TARBALL_SUFFIXES
 
 _LEFT_OUT = {".git", "node_modules"}
+_INDEX = "index.*[jt]s*"
+_SIGNS = ("package.json", _INDEX, *RESOURCE_KINDS, "SKILL.md", "*/SKILL.md", "*/*/SKILL.md")
 # A package installed into its own project would otherwise change by being installed.
 _SCOPE_FILES = (".pi/pipkg", ".pi/pipkg.lock", ".pi/settings.json")
 
@@ -36,8 +47,7 @@ class _InGit(Struct, frozen=True):
 
 def read_local(path: Path) -> Tree:
     if path.is_dir():
-        tracked = _tracked_paths(path)
-        return _snapshot(path, tracked or _unignored_paths(path, "", _rules_above(path)), tracked)
+        return _read_folder(path)
     if not path.is_file():
         raise NotFound(f"there is no folder or file at {path}", "Check the path.")
     if path.name.endswith(TARBALL_SUFFIXES):
@@ -50,6 +60,22 @@ def read_local(path: Path) -> Tree:
     builder = TreeBuilder()
     _add_file(builder, path.name, path, path.stat(), _InGit())
     return builder.build()
+
+
+def _read_folder(folder: Path) -> Tree:
+    """A folder that is plainly no package is refused before much of it is read."""
+    hint = "Name the package's own folder, or start one with `pipkg init DIR`."
+    holds_home = Path(os.path.expanduser("~")).resolve().is_relative_to(folder.resolve())
+    # A container can keep its home in the package, and a real home can have a stray package.json.
+    if holds_home and "pi" not in read_package_json(folder).data and not any(folder.glob(_INDEX)):
+        raise PipkgError(f"{folder} holds all your files, and is not a package", hint)
+    has_sign = any(any(folder.glob(sign)) for sign in _SIGNS)
+    tracked = _tracked_paths(folder)
+    paths = tracked or _unignored_paths(folder, "", _rules_above(folder))
+    tree = _snapshot(folder, paths, tracked, WAIVED_LIMITS if has_sign else STRICT_LIMITS)
+    if not (has_sign or tree.whole):
+        raise PipkgError(f"{folder} is not a package: it is large, and has no package.json", hint)
+    return tree
 
 
 def read_in_place(path: Path) -> Tree:
@@ -71,8 +97,13 @@ def _is_own_tarball(folder: Path, path: str) -> bool:
     return re.fullmatch(rf"{re.escape(stem)}(-v?\d+\.\d+\.\d+.*)?\.tgz", path) is not None
 
 
-def _snapshot(folder: Path, paths: Iterable[str], tracked: Mapping[str, _InGit]) -> Tree:
-    builder = TreeBuilder()
+def _snapshot(
+    folder: Path,
+    paths: Iterable[str],
+    tracked: Mapping[str, _InGit],
+    limits: Limits = WAIVED_LIMITS,
+) -> Tree:
+    builder = TreeBuilder(limits)
     for path in paths:
         if _is_own_tarball(folder, path):
             continue

@@ -85,3 +85,19 @@ def test_the_working_tree_wins_over_what_git_last_saw(box):
         {},
         b"a\r\n",
     )
+
+
+def test_a_folder_that_is_plainly_no_package_is_not_read(box):
+    write_files(box.home, {"package.json": "{}"})
+    for command in ("check", "pack", "verify", "install"):
+        assert "`pipkg init DIR`" in box.pipkg(command, ".", cwd=box.home, code=1).err
+    contained = write_files(box.root / "app", {"index.ts": "export default () => {}"})
+    box.pipkg(
+        "check",
+        cwd=contained,
+        env={"HOME": str(contained / ".home"), "PIPKG_HOME": str(box.root / "kept")},
+    )
+    write_files(box.project, {"film.mp4": b"\0" * 6_000_000})
+    assert "is not a package" in box.pipkg("check", code=1).err
+    write_files(box.project, {"tidy/SKILL.md": "Tidy up."})
+    assert "too-large" in box.pipkg("check", code=1).out
