@@ -18,7 +18,7 @@ from pipkg.package.host_modules import package_of
 from pipkg.package.manifest import Manifest
 from pipkg.package.scan import vocabulary as known
 from pipkg.package.scan.budget import SECONDS_PER_BYTE
-from pipkg.package.scan.modules import Modules, is_notable
+from pipkg.package.scan.modules import Imports, Modules
 from pipkg.package.scan.recorder import Found, Recorder
 from pipkg.package.scan.resolution import is_code
 from pipkg.package.scan.startup import Obstacle, load_failures, obstacles_in
@@ -95,10 +95,11 @@ class Analysis:
         modules = self.modules
         obstacles: list[Obstacle] = []
         for path in modules.walk(modules.entries, set(paths)):
-            self._read_imports(path)
+            notable = modules.notable_imports(path)
+            self._record_imports(path, notable)
             self._tracer.trace(path)
-            obstacles += obstacles_in(modules, path)
             outline = modules.outline(path)
+            obstacles += obstacles_in(outline, notable)
             if path not in modules.failures and not outline.gaps:
                 modules.budget.clock.extend(len(outline.source.data) * SECONDS_PER_BYTE)
         return _Share(
@@ -110,15 +111,10 @@ class Analysis:
             self._tracer.pi_has_strayed,
         )
 
-    def _read_imports(self, path: str) -> None:
+    def _record_imports(self, path: str, imports: Imports) -> None:
         found = self.found
-        for item in self.modules.outline(path).imports:
-            kind, name = target = self.modules.target(item, path)
-            if (
-                kind == "node"
-                or not is_notable(target)
-                or self.modules.is_kept(item, path) is False
-            ):
+        for item, (kind, name) in imports:
+            if kind == "node" or self.modules.is_kept(item, path) is False:
                 continue
             if package_of(name) in known.RAW_PACKAGES:
                 call = TerminalCall(package_of(name), known.RAW_REPLACEMENT, path, item.line)

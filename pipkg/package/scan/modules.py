@@ -28,6 +28,8 @@ PARSE_ALL_BYTES = 24 * 1024
 # Skimming this much takes as long as starting a second process.
 SKIM_APART_BYTES = 512 * 1024
 
+Imports = list[tuple[Import, Target]]
+
 
 class Modules:
     def __init__(
@@ -81,6 +83,11 @@ class Modules:
 
     def target(self, item: Import, importer: str) -> Target:
         return ("missing", "") if item.specifier is None else self.resolve(item.specifier, importer)
+
+    def notable_imports(self, path: str) -> Imports:
+        """The imports that can be a finding in themselves, or lead to one."""
+        resolved = ((item, self.target(item, path)) for item in self.outline(path).imports)
+        return [(item, target) for item, target in resolved if _is_notable(target)]
 
     def is_kept(self, item: Import, importer: str) -> bool | None:
         if item not in self._kept:
@@ -177,7 +184,7 @@ class Modules:
                     if name not in self._importers and name not in self.entries:
                         queue.append(name)
                     self._importers.setdefault(name, []).append(path)
-                elif is_notable(target):
+                elif _is_notable(target):
                     notable.add(path)
         return notable
 
@@ -193,8 +200,7 @@ def module_value(target: Target) -> str | None:
     return "agent" if kind == "pi" and name in PI_ITSELF else None
 
 
-def is_notable(target: Target) -> bool:
-    """Whether importing it can be a finding in itself, or lead to one."""
+def _is_notable(target: Target) -> bool:
     kind, name = target
     if kind == "asset":
         return not name.endswith(".json")

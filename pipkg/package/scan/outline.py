@@ -1,7 +1,10 @@
 """What a module declares, imports and exports, gathered in one pass over its syntax."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from pipkg.package.findings import Gap
 from pipkg.package.scan.budget import NAMES_PER_IMPORT
@@ -10,6 +13,9 @@ from pipkg.package.scan.scopes import declared_by, hoisted_from, is_in_type, loc
 from pipkg.package.scan.source import Source
 from pipkg.package.scan.syntax import MEMBERS, NAMES, Code, Unreadable
 from pipkg.package.scan.words import ESCAPED_LETTER, last_mention
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 Span = tuple[int, int]
 
@@ -121,6 +127,7 @@ class Outline:
 
     def _read_part(self, statements: list[Code]) -> None:
         known = self._size()
+        self.source.budget.tick()
         for statement in statements:
             if statement.node.has_error and not self.gaps:
                 self.gaps.append(
@@ -140,22 +147,25 @@ class Outline:
         self.source.budget.count_names(self._size() - known)
 
     def _read_import(self, statement: Code) -> None:
-        clause = statement.children[0]
-        origin = statement.field("source") or clause.field("source")
+        # A module can have thousands, so this looks at bare nodes.
+        parts = {node.type: node for node in statement.node.children}
+        clause = parts.get("import_clause") or parts.get("import_require_clause")
+        origin = parts.get("string") or (clause and clause.child_by_field_name("source"))
         if not origin:
             return
-        item = Import("import", origin.literal, statement)
+        source = self.source
+        item = Import("import", Code(source, origin).literal, statement)
         self.mentioned.append((item.specifier or "", item.line))
-        if statement.has_token("type"):
+        if "type" in parts:
             return
         erased = False
-        for name, original in _bound_by(clause):
+        for name, original in _bound_by(source, clause) if clause else ():
             if not name:
                 erased = True
                 continue
-            text = name.text
+            text = source.text_of(name)
             item.names[text] = original
-            self.bindings[text], self.imported[text] = name.start, item
+            self.bindings[text], self.imported[text] = name.start_byte, item
         if item.names or not erased:
             self.imports.append(item)
 
@@ -200,18 +210,19 @@ class Outline:
                 self.gaps.append(Gap("spells a name with escapes", self.source.path, code.line))
 
 
-def _bound_by(clause: Code) -> Iterator[tuple[Code | None, str]]:
+def _bound_by(source: Source, clause: Node) -> Iterator[tuple[Node | None, str]]:
     """Each name that an import binds, or None for a type, with the name that it is exported by."""
-    for code in clause.children if clause.type.endswith("_clause") else ():
-        if code.type == "identifier":
-            yield code, "default" if clause.type == "import_clause" else "*"
-        elif code.type == "namespace_import":
-            yield from ((name, "*") for name in code.children[:1])
-        elif code.type == "named_imports":
-            for each in code.children:
-                if each.type == "import_specifier" and (names := each.children):
-                    original = names[0].literal or names[0].text
-                    yield None if each.has_token("type") else names[-1], original
+    for node in clause.named_children:
+        if node.type == "named_imports":
+            for each in node.named_children:
+                if name := each.child_by_field_name("name"):
+                    bound = each.child_by_field_name("alias") or name
+                    is_type = each.start_byte != name.start_byte
+                    yield None if is_type else bound, source.text_of(name).strip("'\"")
+        elif node.type == "identifier":
+            yield node, "default" if clause.type == "import_clause" else "*"
+        elif node.type == "namespace_import":
+            yield from ((name, "*") for name in node.named_children[-1:])
 
 
 def _error(code: Code) -> Code:

@@ -116,6 +116,9 @@ class Source:
         root = self.root_at(start)
         return Code(self, root.descendant_for_byte_range(start, end or start + 1) or root)
 
+    def text_of(self, node: Node) -> str:
+        return self.data[node.start_byte : node.end_byte].decode(errors="replace")
+
     def line_at(self, position: int) -> int:
         return self.data.count(b"\n", 0, position) + 1
 

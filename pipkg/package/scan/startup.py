@@ -9,7 +9,7 @@ from msgspec import Struct
 from pipkg.package.findings import Violation
 from pipkg.package.host_modules import PI_PACKAGES, package_of
 from pipkg.package.scan.imports import Import
-from pipkg.package.scan.modules import Modules
+from pipkg.package.scan.modules import Imports, Modules
 from pipkg.package.scan.outline import Outline
 from pipkg.package.scan.resolution import Target
 from pipkg.package.scan.syntax import CLASSES, STRINGS, Code, Unreadable
@@ -25,13 +25,13 @@ class Obstacle(Struct):
     item: Import | None = None
 
 
-def obstacles_in(modules: Modules, path: str) -> Iterator[Obstacle]:
-    outline = modules.outline(path)
+def obstacles_in(outline: Outline, imports: Imports) -> Iterator[Obstacle]:
+    path = outline.source.path
     with suppress(Unreadable):
         if damage := _damage(outline):
             yield Obstacle(_violation("broken-module", path, *damage))
-    for item in outline.imports:
-        if item.specifier and (trouble := _import_trouble(item, modules.target(item, path))):
+    for item, target in imports:
+        if item.specifier and (trouble := _import_trouble(item, target)):
             problem = f"line {item.line}: `{item.specifier[:200]}` {trouble[0]}"
             yield Obstacle(_violation("unresolved-import", path, problem, trouble[1]), item)
 

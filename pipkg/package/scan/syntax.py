@@ -64,7 +64,7 @@ class Code:
 
     @property
     def text(self) -> str:
-        return self.source.data[self.node.start_byte : self.node.end_byte].decode(errors="replace")
+        return self.source.text_of(self.node)
 
     @property
     def parent(self) -> Code:
