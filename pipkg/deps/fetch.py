@@ -135,7 +135,7 @@ def obtain(supply: Supply, release: Release, label: str) -> Tree:
 def build_steps(manifest: Manifest, dependency: Dependency, has_gyp: bool) -> list[str]:
     """What npm would run. It runs `prepare` for a git dependency only."""
     scripts = [name for name in manifest.install_scripts if name != "prepare" or dependency.commit]
-    return scripts + ["binding.gyp"] * has_gyp
+    return scripts + ["binding.gyp"] * (has_gyp and manifest.data.get("gypfile") is not False)
 
 
 class Tally:

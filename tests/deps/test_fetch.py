@@ -49,9 +49,11 @@ def test_scripts_are_named_and_never_run(box, npm):
             "scripted", scripts=dict.fromkeys(["preinstall", "install", "postinstall"], script)
         ),
         library("native", files={"binding.gyp": "{}"}),
+        library("prebuilt", files={"binding.gyp": "{}"}, gypfile=False),
         library("prepared", scripts={"prepare": script}),
     )
-    result = install(box, npm.publish(app({"scripted": "1", "native": "1", "prepared": "1"})))
+    needs = dict.fromkeys(["scripted", "native", "prebuilt", "prepared"], "1")
+    result = install(box, npm.publish(app(needs)))
     assert [line.partition(": ")[2] for line in result.err.splitlines() if "may not" in line] == [
         "native@1.0.0 may not work, as pipkg runs no script: binding.gyp",
         "scripted@1.0.0 may not work, as pipkg runs no script: preinstall, install, postinstall",
