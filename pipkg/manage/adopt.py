@@ -13,8 +13,8 @@ from pipkg.base.versions import exact_version, is_range, satisfies
 from pipkg.manage.candidate import Candidate
 from pipkg.manage.foreign import Foreign, PiSource, foreign_packages, identities_of, is_loaded_from
 from pipkg.manage.install import prepare
-from pipkg.manage.masks import is_twin
 from pipkg.manage.plan import Drop, Hide, Redirect, Step
+from pipkg.manage.twins import is_twin
 from pipkg.manage.workspace import Installed, Workspace
 from pipkg.package.manifest import read_package_json
 from pipkg.scope import entries

@@ -4,6 +4,7 @@ The journal is written first. A failure undoes what was done; after a kill, the 
 the same steps again. At every point in between, Pi finds a state that it can start from.
 """
 
+import errno
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -11,13 +12,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from pipkg.base.errors import PipkgError, explain
-from pipkg.base.files import (
-    load_record,
-    remove_temporaries,
-    save_record,
-)
+from pipkg.base.files import load_record, remove_temporaries, save_record
 from pipkg.base.locks import file_lock
-from pipkg.manage.clashes import new_clashes
+from pipkg.manage.clashes import vet
 from pipkg.manage.plan import Plan
 from pipkg.manage.workspace import Workspace
 from pipkg.manage.writes import write_plan
@@ -30,9 +27,9 @@ def apply(
     """Call `planner` on the scopes as they are under the lock, and carry out what it returns."""
 
     def planned() -> list[Plan]:
-        plans = [plan for plan in planner() if plan.steps]
-        for clash in new_clashes(workspace, plans):
-            raise clash.error()
+        plans, clashes = vet(workspace, [plan for plan in planner() if plan.steps])
+        if clashes:
+            raise clashes[0].error()
         return plans
 
     if dry_run:
@@ -43,29 +40,45 @@ def apply(
             _check(workspace, plan)
         if plans:
             save_record(workspace.journal, plans)
-            _carry_out(workspace, plans)
+            _carry_out(workspace, plans, once_undone=workspace.journal.unlink)
         return plans
 
 
 def finish_interrupted(workspace: Workspace) -> None:
-    with workspace.store.lock(), exclusive(workspace):
-        pass
+    """On a full disk it has to wait, so that commands which only read or free space still run."""
+    with workspace.store.lock(), scopes_lock(workspace):
+        try:
+            _recover(workspace)
+        except OSError as error:
+            _warn_unfinished(workspace, error, explain(error).hint)
+
+
+def interrupted_plans(workspace: Workspace) -> list[Plan]:
+    return load_record(workspace.journal, list[Plan]) or []
+
+
+@contextmanager
+def scopes_lock(workspace: Workspace) -> Iterator[None]:
+    """One lock serves all scopes, since a change to the global one reaches into projects."""
+    with file_lock(workspace.config.home / "scopes" / "lock", on_wait=workspace.note_waiting):
+        workspace.forget()
+        yield
 
 
 @contextmanager
 def exclusive(workspace: Workspace) -> Iterator[None]:
-    """One lock serves all scopes, since a change to the global one reaches into projects."""
-    with file_lock(workspace.config.home / "scopes" / "lock", on_wait=workspace.note_waiting):
-        workspace.forget()
-        if workspace.journal.exists():
-            _recover(workspace)
+    """The right to change scopes, with no earlier change left half done."""
+    with scopes_lock(workspace):
+        _recover(workspace)
         yield
 
 
 def _recover(workspace: Workspace) -> None:
-    journal = load_record(workspace.journal, list[Plan]) or []
-    plans = [plan for plan in journal if plan.scope.base.parent.is_dir()]
+    if not workspace.journal.exists():
+        return
+    plans = [plan for plan in interrupted_plans(workspace) if plan.scope.base.parent.is_dir()]
     try:
+        remove_temporaries(workspace.journal.parent)
         for plan in plans:
             scope = plan.scope
             for folder in (scope.base, scope.links, Path(os.path.realpath(scope.settings)).parent):
@@ -73,11 +86,17 @@ def _recover(workspace: Workspace) -> None:
             _check(workspace, plan)
         _carry_out(workspace, plans)
     except (PipkgError, OSError) as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
         workspace.journal.unlink(missing_ok=True)
-        message = f"could not finish an interrupted command: {explain(error).message}"
-        workspace.progress.warn(message, "Mend that, then run `pipkg sync` there.")
+        _warn_unfinished(workspace, error, "Mend that, then run `pipkg sync` there.")
     else:
         workspace.progress.note("Finished an interrupted command.")
+
+
+def _warn_unfinished(workspace: Workspace, error: PipkgError | OSError, hint: str) -> None:
+    message = f"could not finish an interrupted command: {explain(error).message}"
+    workspace.progress.warn(message, hint)
 
 
 def _check(workspace: Workspace, plan: Plan) -> None:
@@ -97,7 +116,9 @@ def _check(workspace: Workspace, plan: Plan) -> None:
         raise PipkgError(f"{scope.lockfile} is read-only", "Make it writable, and try again.")
 
 
-def _carry_out(workspace: Workspace, plans: list[Plan]) -> None:
+def _carry_out(
+    workspace: Workspace, plans: list[Plan], once_undone: Callable[[], None] = lambda: None
+) -> None:
     undo = ExitStack()
     try:
         for plan in plans:
@@ -106,7 +127,7 @@ def _carry_out(workspace: Workspace, plans: list[Plan]) -> None:
     except Exception:
         with suppress(OSError, PipkgError):
             undo.close()
-            workspace.journal.unlink()
+            once_undone()
         raise
     finally:
         workspace.forget()

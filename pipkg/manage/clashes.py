@@ -1,12 +1,13 @@
 """Two extensions that register the same tool or flag stop Pi from starting."""
 
 import os
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pipkg.base.errors import PipkgError
-from pipkg.manage.loadout import Claim, other_claims, override_claims, own_claims
+from pipkg.manage.loadout import Claim, other_claims, own_claims
 from pipkg.manage.plan import Drop, Hide, Plan, Put, Step, Switch
 from pipkg.manage.workspace import Workspace
 from pipkg.scope.history import all_histories
@@ -52,14 +53,18 @@ class Clash(Struct, frozen=True):
 
 def present_clashes(workspace: Workspace, own_only: bool = False) -> list[Clash]:
     """What keeps Pi from starting here now."""
-    user, project = workspace.nearby(workspace.user), workspace.nearby(workspace.project)
-    claims = _own(workspace, user, project, set())
-    others = _others(workspace, user, project) if not own_only else []
-    return list(_collisions(others, claims, None))
+    states = workspace.nearby(workspace.user), workspace.nearby(workspace.project)
+    others = [] if own_only else list(other_claims(workspace, *states))
+    return list(_collisions(others, list(own_claims(workspace, *states)), None))
 
 
-def new_clashes(workspace: Workspace, plans: list[Plan]) -> list[Clash]:
-    """The clashes that the plans would bring about, in any project that this machine knows."""
+def vet(workspace: Workspace, plans: list[Plan]) -> tuple[list[Plan], list[Clash]]:
+    """The clashes that the plans would bring about. With none, `apply` need not look again."""
+    clashes = [] if all(plan.vetted for plan in plans) else _new_clashes(workspace, plans)
+    return [replace(plan, vetted=not clashes) for plan in plans], clashes
+
+
+def _new_clashes(workspace: Workspace, plans: list[Plan]) -> list[Clash]:
     steps = [(plan.scope, step) for plan in plans for step in plan.steps]
     if not any(_may_add_claims(scope, step) for scope, step in steps):
         return []
@@ -71,28 +76,24 @@ def new_clashes(workspace: Workspace, plans: list[Plan]) -> list[Clash]:
     # What a restored package's link held until now cannot be told from the lockfile.
     unknown = {(scope, put.name) for scope, put in puts if put.action == "restore"}
     heirs = {(scope, text): put.name for scope, put in puts for text in put.takes_over}
+    # What Pi is handed back was loaded before.
+    ejected = {step.leaving for _, step in steps if isinstance(step, Drop)}
 
-    found: dict[tuple[Scope, str], Clash] = {}
-    for project in _projects(workspace, everywhere=workspace.user in after):
-        then = workspace.nearby(workspace.user), workspace.nearby(project)
-        now = after.get(workspace.user, then[0]), after.get(project, then[1])
-        claims = _own(workspace, *now, coming=coming)
-        held = {
-            _key(c)
-            for c in _own(workspace, *then, coming=set())
-            if (c.scope, c.owner) not in unknown
-        }
+    user, found = workspace.nearby(workspace.user), dict[tuple[Scope, str], Clash]()
+    for project, changed in _projects(workspace, after):
+        then, now = (user, project), (after.get(user.scope, user), changed)
+        claims = list(own_claims(workspace, *now, coming))
+        held = {_key(c) for c in own_claims(workspace, *then) if (c.scope, c.owner) not in unknown}
         if all(_key(claim) in held for claim in claims) and not _unmasks(steps):
             continue
-        for claim in _others(workspace, *then):
+        for claim in other_claims(workspace, *then):
             owner = heirs.get((claim.scope, claim.owner), claim.owner)
             held.add((claim.scope, owner, *_key(claim)[2:]))
-        # What Pi is handed back was loaded before.
-        ejected = {step.leaving for _, step in steps if isinstance(step, Drop)}
-        claims = [c for c in _others(workspace, *now) if c.owner not in ejected] + claims
+        claims = [c for c in other_claims(workspace, *now) if c.owner not in ejected] + claims
         old = [claim for claim in claims if _key(claim) in held]
         new = [claim for claim in claims if _key(claim) not in held]
-        for clash in _collisions(old, new, None if project == workspace.project else project):
+        elsewhere = None if project.scope == workspace.project else project.scope
+        for clash in _collisions(old, new, elsewhere):
             found.setdefault((clash.later.scope, clash.later.owner), clash)
     return list(found.values())
 
@@ -110,48 +111,20 @@ def _unmasks(steps: list[tuple[Scope, Step]]) -> bool:
     )
 
 
-def _projects(workspace: Workspace, everywhere: bool) -> Iterator[Scope]:
-    yield workspace.project
-    if everywhere:
-        here = workspace.project.base.resolve()
-        for history in all_histories(workspace.config.home).values():
-            if (
-                history.kind == "project"
-                and history.scope.base != here
-                and os.access(history.base, os.R_OK | os.X_OK)
-            ):
-                yield history.scope
-
-
-def _covered(project: State) -> Set[str]:
-    if not project.packages and not project.hidden:
-        return frozenset()
-    from pipkg.manage.masks import covered_by
-
-    return set(covered_by(project))
-
-
-def _own(
-    workspace: Workspace, user: State, project: State, coming: Set[tuple[Scope, str]]
-) -> list[Claim]:
-    linked = {
-        scope: {name for s, name in coming if s == scope} for scope in (user.scope, project.scope)
-    }
-    return [
-        *own_claims(workspace, user, _covered(project), linked[user.scope]),
-        *override_claims(workspace, user, project),
-        *own_claims(workspace, project, frozenset(), linked[project.scope]),
-    ]
-
-
-def _others(workspace: Workspace, user: State, project: State) -> list[Claim]:
-    # Pi lets a project's entry replace a global one of the same source.
-    replaced = set(_covered(project))
-    if project.foreign:
-        from pipkg.manage.foreign import foreign_packages
-
-        replaced |= {each.identity for each in foreign_packages(project)}
-    return [*other_claims(workspace, user, replaced), *other_claims(workspace, project, set())]
+def _projects(workspace: Workspace, after: dict[Scope, State]) -> Iterator[tuple[State, State]]:
+    """Each project that the change reaches, as it is and as it will be."""
+    here = workspace.nearby(workspace.project)
+    yield here, after.get(here.scope, here)
+    if workspace.user not in after:
+        return
+    # What this project masks still loads wherever Pi is started without it.
+    if here.packages or here.entries or here.scope in after:
+        yield (empty := State(here.scope, {}, [])), empty
+    base = here.scope.base.resolve()
+    for history in all_histories(workspace.config.home).values():
+        is_another = history.kind == "project" and history.scope.base != base
+        if is_another and os.access(history.base, os.R_OK | os.X_OK):
+            yield (there := workspace.nearby(history.scope)), there
 
 
 def _key(claim: Claim) -> tuple[Scope, str, str, str, str | None]:

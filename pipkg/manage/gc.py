@@ -10,9 +10,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from pipkg.base.errors import PipkgError
-from pipkg.base.files import children, link_target, remove, walk
+from pipkg.base.files import children, link_target, load_record, remove, walk
 from pipkg.deps.model import for_this_machine
-from pipkg.manage.apply import exclusive
+from pipkg.manage.apply import interrupted_plans, scopes_lock
+from pipkg.manage.plan import Put
 from pipkg.manage.targets import view_name
 from pipkg.manage.workspace import Workspace
 from pipkg.scope.history import History, all_histories, history_path, read_history, save_history
@@ -38,9 +39,10 @@ class Collection(Struct):
 
 def collect(workspace: Workspace, keep: int, grace: int | None, dry_run: bool) -> Collection:
     store, result = workspace.store, Collection(dry_run)
-    with store.lock(shared=False, on_wait=workspace.note_waiting), exclusive(workspace):
+    with store.lock(shared=False, on_wait=workspace.note_waiting), scopes_lock(workspace):
         histories = _trimmed_histories(workspace, keep, grace)
         used = {name for each in histories.values() if each for name in _in_use(workspace, each)}
+        used.update(_promised(workspace))
         cutoff = time.time() - (UNLINKED_GRACE if grace is None else grace)
         shelves = (store.views, store.trees)
         unused = [(shelf, name) for shelf in shelves for name in shelf.names() if name not in used]
@@ -58,7 +60,10 @@ def collect(workspace: Workspace, keep: int, grace: int | None, dry_run: bool) -
                 remove(path)
             # Last, because writing needs the space that has just been freed.
             for path, history in histories.items():
-                save_history(workspace.config.home, history) if history else path.unlink()
+                if history is None:
+                    path.unlink()
+                elif history != load_record(path, History):
+                    save_history(workspace.config.home, history)
     return result
 
 
@@ -68,6 +73,7 @@ def _trimmed_histories(
     """Each scope's history by its file; None for a scope that has been gone too long."""
     home, now = workspace.config.home, time.time()
     histories = all_histories(home)
+    workspace.nearby(workspace.project)  # Tells of a merge conflict.
     # This project may have moved here since it was recorded.
     for scope in workspace.scopes():
         if scope.links.is_dir():
@@ -87,6 +93,13 @@ def _in_use(workspace: Workspace, history: History) -> Iterator[str]:
     yield from (target.name for link in children(scope.links) if (target := link_target(link)))
     for locked in _wanted(history):
         yield from _directories(workspace, scope, locked)
+
+
+def _promised(workspace: Workspace) -> Iterator[str]:
+    """What an interrupted command has yet to link."""
+    for plan in interrupted_plans(workspace):
+        for put in (step for step in plan.steps if isinstance(step, Put)):
+            yield from _directories(workspace, plan.scope, put.locked)
 
 
 def _wanted(history: History) -> Iterator[Locked]:
@@ -112,8 +125,11 @@ def _litter(workspace: Workspace) -> Iterator[Path]:
     config, store = workspace.config, workspace.store
     yield from children(store.root / "staging")
     yield from (path for path in children(store.reports.parent) if path != store.reports)
-    for folder, life in ((config.scratch, _SCRATCH_LIFE), (config.cache / "http", _CACHE_LIFE)):
-        for path in children(folder):
+    # Folders that were only checked, or that Pi loads in place, leave reports too.
+    unstored = [path for path in children(store.reports) if not store.path(path.name).exists()]
+    cached = children(config.cache / "http") + unstored
+    for paths, life in ((children(config.scratch), _SCRATCH_LIFE), (cached, _CACHE_LIFE)):
+        for path in paths:
             with suppress(FileNotFoundError):
                 if time.time() - path.lstat().st_mtime > life:
                     yield path

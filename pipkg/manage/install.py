@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from pipkg.base.errors import PipkgError
 from pipkg.manage.candidate import Candidate, check_reach, default_name, fetch_candidate
-from pipkg.manage.clashes import Clash, new_clashes
+from pipkg.manage.clashes import Clash, vet
 from pipkg.manage.foreign import Foreign, foreign_packages, identities_of
 from pipkg.manage.plan import Hide, Plan, Put, PutAction, Redirect, Step
 from pipkg.manage.workspace import Workspace
@@ -87,7 +87,9 @@ def plan_install(
         )
 
     project_plans = [] if state.scope.is_project else _spare_project(workspace, candidates)
-    clashes = new_clashes(workspace, [*project_plans, Plan.of(state.scope, puts.values())])
+    plans, clashes = vet(workspace, [*project_plans, Plan.of(state.scope, puts.values())])
+    if not clashes:
+        return plans, []
     for clash in clashes:
         put = puts.get(clash.later.owner) if clash.later.scope == state.scope else None
         # What works today stays as it is. An import clashes only if Pi found nothing in it.

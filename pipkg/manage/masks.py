@@ -20,56 +20,62 @@ from pipkg.base.files import (
     remove_temporaries,
     write_atomic,
 )
-from pipkg.manage.foreign import (
-    foreign_packages,
-    identities_of,
-    pi_folder,
-    pi_source,
-    report_on,
-)
+from pipkg.manage.foreign import foreign_packages, pi_folder, pi_source, report_on
 from pipkg.manage.plan import Drop, Put
+from pipkg.manage.twins import covered_by, is_twin
 from pipkg.manage.workspace import Workspace
 from pipkg.package.findings import RESOURCE_KINDS, Report
 from pipkg.package.manifest import read_package_json
 from pipkg.scope import entries
 from pipkg.scope.history import all_histories
-from pipkg.scope.lockfile import Locked
 from pipkg.scope.scope import Scope, flat_name
 from pipkg.scope.state import State
 from pipkg.sources.model import GitSource, NpmSource
 from pipkg.sources.parse import repository_of, source_of
 
 Twin = tuple[Path, Report | None]
+Listing = dict[str, set[str]]
 
 
 def mask_path(scope: Scope) -> Path:
     return scope.links / entries.MASK / "package.json"
 
 
-def covered_by(project: State) -> list[str]:
-    """The names and source identities that make a global package a twin."""
-    identities = (i for locked in project.packages.values() for i in identities_of(locked))
-    return sorted({*project.packages, *project.named, *project.hidden, *identities})
+class Mask:
+    """What a project's mask should hold."""
 
+    def __init__(self, workspace: Workspace, project: State) -> None:
+        self._scope = project.scope
+        self._twins = list(_twins(workspace, project))
+        self._listing = _listing(self._twins)
+        self._overrides = _overrides(workspace, project)
 
-def is_twin(name: str, locked: Locked, covered: Set[str]) -> bool:
-    return bool(covered) and (name in covered or not covered.isdisjoint(identities_of(locked)))
-
-
-def is_current(workspace: Workspace, project: State) -> bool:
-    """Whether it hides every twin and nothing else. It may list files that twins once had."""
-    if any(link_target(link) != to for link, to in _overrides(workspace, project).items()):
-        return False
-    twins = list(_twins(workspace, project))
-    listed = read_package_json(mask_path(project.scope).parent).resources
-    folders = tuple(f"{folder}/" for folder, _ in twins)
-    for kind, needed in _listing(twins).items():
-        if kind not in listed or not needed.issubset(listed[kind]):
+    def is_current(self) -> bool:
+        """Whether it hides every twin and nothing else. It may list files that twins once had."""
+        if any(link_target(link) != to for link, to in self._overrides.items()):
             return False
-        extra = (path for path in set(listed[kind]) - needed if not path.startswith(folders))
-        if any(map(os.path.exists, extra)):
-            return False
-    return True
+        listed = _listed(self._scope)
+        folders = tuple(f"{folder}/" for folder, _ in self._twins)
+        for kind, needed in self._listing.items():
+            if kind not in listed or not needed.issubset(listed[kind]):
+                return False
+            extra = (path for path in set(listed[kind]) - needed if not path.startswith(folders))
+            if any(map(os.path.exists, extra)):
+                return False
+        return True
+
+    def widen(self) -> None:
+        """Add it to what is there: until a change is complete, both states must be served."""
+        _widen(self._scope, self._listing)
+        for link, target in self._overrides.items():
+            point_link(link, target)
+
+    def narrow(self) -> None:
+        """Take away what only the old state needed."""
+        _write(self._scope, self._listing)
+        for link in children(self._scope.links / entries.OVERRIDES):
+            if link not in self._overrides:
+                remove(link)
 
 
 def make_room(scope: Scope) -> None:
@@ -82,35 +88,20 @@ def make_room(scope: Scope) -> None:
     remove_temporaries(mask_path(scope).parent)
 
 
-def write_mask(workspace: Workspace, *states: State) -> None:
-    """A mask that serves each of these states of one project."""
-    project = states[0]
-    path = mask_path(project.scope)
-    wanted = _format(twin for state in states for twin in _twins(workspace, state))
-    if not path.is_file() or path.read_bytes() != wanted:
-        write_atomic(path, wanted)
-    overrides = {k: v for state in states for k, v in _overrides(workspace, state).items()}
-    for link in children(project.scope.links / entries.OVERRIDES):
-        if link not in overrides:
-            remove(link)
-    for link, target in overrides.items():
-        point_link(link, target)
-
-
 def widen_masks(workspace: Workspace, moves: Sequence[Put | Drop]) -> None:
     """Before a global package changes, hide its new files too in each project that hides it."""
     projects = {h.scope: set(h.masks) for h in all_histories(workspace.config.home).values()}
     # The current project may have moved here since it was recorded.
-    projects[workspace.project] = set(covered_by(workspace.nearby(workspace.project)))
+    covered = projects.setdefault(workspace.project, set())
+    covered |= covered_by(workspace.nearby(workspace.project))
     for scope, covered in projects.items():
         coming = [twin for move in moves if (twin := _after(workspace, move, covered))]
         if coming and scope.links.is_dir():
-            # One unreadable project must not block a global install; `sync` there mends it.
+            # A project that cannot be written must not block a global install; `sync` mends it.
             with suppress(PipkgError, OSError):
                 scope.check_links(workspace.config.agent_dir)
                 make_room(scope)
-                twins = [*_twins(workspace, workspace.state(scope)), *coming]
-                write_atomic(mask_path(scope), _format(twins))
+                _widen(scope, _listing(coming))
 
 
 def _after(workspace: Workspace, move: Put | Drop, covered: Set[str]) -> Twin | None:
@@ -123,7 +114,7 @@ def _after(workspace: Workspace, move: Put | Drop, covered: Set[str]) -> Twin | 
 
 
 def _twins(workspace: Workspace, project: State) -> Iterator[Twin]:
-    user, covered = workspace.nearby(workspace.user), set(covered_by(project))
+    user, covered = workspace.nearby(workspace.user), covered_by(project)
     for name, locked in user.packages.items():
         if is_twin(name, locked, covered):
             yield user.scope.link(name), workspace.report(locked)
@@ -140,8 +131,8 @@ def _twins(workspace: Workspace, project: State) -> Iterator[Twin]:
             yield folder, workspace.report(locked)
 
 
-def _listing(twins: Iterable[Twin]) -> dict[str, set[str]]:
-    listed: dict[str, set[str]] = {kind: set() for kind in RESOURCE_KINDS}
+def _listing(twins: Iterable[Twin]) -> Listing:
+    listed: Listing = {kind: set() for kind in RESOURCE_KINDS}
     for folder, report in twins:
         listed["extensions"].add(str(folder))
         for kind in RESOURCE_KINDS:
@@ -151,9 +142,22 @@ def _listing(twins: Iterable[Twin]) -> dict[str, set[str]]:
     return listed
 
 
-def _format(twins: Iterable[Twin]) -> bytes:
-    listed = {kind: sorted(paths) for kind, paths in _listing(twins).items()}
-    return json.dumps({"private": True, "pi": listed}, indent=2).encode()
+def _listed(scope: Scope) -> dict[str, list[str]]:
+    return read_package_json(mask_path(scope).parent).resources
+
+
+def _widen(scope: Scope, listing: Listing) -> None:
+    listed = _listed(scope)
+    # pipkg lists only absolute paths; a clone could ship patterns that cancel them.
+    kept = {kind: filter(os.path.isabs, listed.get(kind, ())) for kind in listing}
+    _write(scope, {kind: paths.union(kept[kind]) for kind, paths in listing.items()})
+
+
+def _write(scope: Scope, listing: Listing) -> None:
+    listed = {kind: sorted(paths) for kind, paths in listing.items()}
+    if _listed(scope) != listed:
+        manifest = json.dumps({"private": True, "pi": listed}, indent=2)
+        write_atomic(mask_path(scope), manifest.encode())
 
 
 def _overrides(workspace: Workspace, project: State) -> dict[Path, Path]:

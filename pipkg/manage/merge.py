@@ -5,35 +5,68 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec import Struct
+
 from pipkg.base.errors import PipkgError
 from pipkg.base.files import remove, write_atomic
 from pipkg.base.formats import MergeConflict, decode
 from pipkg.base.git import GitError, run_git
+from pipkg.base.text import without_credentials
 from pipkg.manage.apply import exclusive
+from pipkg.manage.foreign import pi_source
 from pipkg.manage.workspace import Workspace
 from pipkg.scope import entries
 from pipkg.scope.lockfile import format_lockfile, parse_lockfile, read_lockfile
-from pipkg.scope.settings import parse_entries, read_entries, with_entries
+from pipkg.scope.scope import Scope
+from pipkg.scope.settings import Entry, parse_entries, read_entries, with_entries
+from pipkg.sources.model import GitSource, NpmSource
 
 T = TypeVar("T")
 _BY_HAND = "Resolve that conflict by hand, then run `pipkg sync`."
 
 
-def merge_conflicts(workspace: Workspace) -> list[Path]:
-    """Rewrite whichever of the two files has conflict markers, and return those."""
-    scope = workspace.project
-    with exclusive(workspace):
+class Merged(Struct):
+    """The files that were rewritten, and what each side had done to which package."""
+
+    files: list[Path] = []
+    ours: dict[str, str] = {}
+    theirs: dict[str, str] = {}
+
+    def combine(
+        self, base: Mapping[str, T], ours: Mapping[str, T], theirs: Mapping[str, T]
+    ) -> dict[str, T]:
+        combined = {}
+        for key in {**ours, **theirs, **base}:
+            was, mine, yours = base.get(key), ours.get(key), theirs.get(key)
+            if was not in (mine, yours) and mine != yours:
+                raise PipkgError(
+                    f"both branches changed {key}, in different ways",
+                    "Keep one side's lines for it in the files that `git status` lists, then sync.",
+                )
+            for changes, now in ((self.ours, mine), (self.theirs, yours)):
+                if now != was:
+                    change = "added" if was is None else "removed" if now is None else "changed"
+                    changes.setdefault(key, change)
+            if (kept := yours if mine == was else mine) is not None:
+                combined[key] = kept
+        return combined
+
+
+def merge_conflicts(workspace: Workspace) -> Merged:
+    """Rewrite whichever of the two files has conflict markers."""
+    scope, merged, contents = workspace.project, Merged(), {}
+    with workspace.store.lock(), exclusive(workspace):
         scope.check_links(workspace.config.agent_dir)
-        merged = {}
         if _is_conflicted(lambda: read_lockfile(scope)):
             texts = (decode(side, str(scope.lockfile)) for side in _sides(scope.lockfile))
-            packages = _three_way(*(parse_lockfile(text, scope) for text in texts))
-            merged[scope.lockfile] = format_lockfile(packages, scope)
+            packages = merged.combine(*(parse_lockfile(text, scope) for text in texts))
+            contents[scope.lockfile] = format_lockfile(packages, scope)
         if _is_conflicted(lambda: read_entries(scope.settings)):
-            merged[scope.settings] = _merge_settings(scope.settings, workspace.config.scratch)
-        for path, data in merged.items():
+            contents[scope.settings] = _merge_settings(scope, merged, workspace.config.scratch)
+        for path, data in contents.items():
             write_atomic(path.resolve(), data, durable=True)
-    return list(merged)
+            merged.files.append(path)
+    return merged
 
 
 def _is_conflicted(read: Callable[[], object]) -> bool:
@@ -57,36 +90,31 @@ def _sides(path: Path) -> list[bytes]:
     return sides
 
 
-def _three_way(
-    base: Mapping[str, T], ours: Mapping[str, T], theirs: Mapping[str, T]
-) -> dict[str, T]:
-    merged = {}
-    for key in {**ours, **theirs}:
-        was, mine, yours = base.get(key), ours.get(key), theirs.get(key)
-        if was not in (mine, yours) and mine != yours:
-            raise PipkgError(
-                f"both branches changed {key}, in different ways",
-                "Keep one side's lines for it in the files that `git status` lists, then sync.",
-            )
-        if (kept := yours if mine == was else mine) is not None:
-            merged[key] = kept
-    return merged
+def _package_of(entry: Entry, scope: Scope) -> str:
+    """What two entries share if they are for the same package, at whichever version."""
+    text = entries.source_text(entry)
+    if entries.link_of(entry):
+        return entries.name_of(entry) or text
+    source = pi_source(text, scope)
+    remote = source if isinstance(source, NpmSource | GitSource) else None
+    return remote.identity if remote else without_credentials(text)
 
 
-def _merge_settings(path: Path, scratch: Path) -> bytes:
+def _merge_settings(scope: Scope, merged: Merged, scratch: Path) -> bytes:
+    path = scope.settings
     sides = _sides(path)
     lists = [parse_entries(side, path) for side in sides]
     base, ours, theirs = (
-        {entries.source_text(e): e for e in listed if entries.link_of(e) != entries.MASK}
+        {_package_of(e, scope): e for e in listed if entries.link_of(e) != entries.MASK}
         for listed in lists
     )
-    hidden = _three_way(*(dict.fromkeys(entries.hidden_names(listed), True) for listed in lists))
-    merged = _three_way(base, ours, theirs)
-    added = {
-        name: e for key, e in merged.items() if key not in ours and (name := entries.name_of(e))
-    }
-    kept = [entry for entry in merged.values() if entries.name_of(entry) not in added]
-    packages = entries.with_mask(entries.in_name_order(kept, added), set(hidden))
+    hidden = merged.combine(
+        *({f"{name} switched off": name for name in entries.hidden_names(each)} for each in lists)
+    )
+    combined = merged.combine(base, ours, theirs)
+    added = {key: e for key, e in combined.items() if key not in ours and entries.name_of(e)}
+    kept = [entry for key, entry in combined.items() if key not in added]
+    packages = entries.with_mask(entries.in_name_order(kept, added), set(hidden.values()))
     # With `packages` the same on all sides, git can merge whatever else changed.
     folder = scratch / f"merge-{os.urandom(6).hex()}"
     try:

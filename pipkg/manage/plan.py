@@ -80,6 +80,8 @@ class Plan(Struct, frozen=True):
     steps: list[Step]
     # Touch neither settings.json nor the lockfile.
     frozen: bool = False
+    # Known to bring no clash, together with the plans that it came with.
+    vetted: bool = False
 
     @classmethod
     def of(cls, scope: Scope, steps: Iterable[Step], frozen: bool = False) -> "Plan":
@@ -131,12 +133,12 @@ class Plan(Struct, frozen=True):
                 _remember(step, history, now)
 
 
-def by_scope(steps: Iterable[tuple[Scope, Step]]) -> list[Plan]:
+def by_scope(steps: Iterable[tuple[Scope, Step]], frozen: bool = False) -> list[Plan]:
     """One plan for each scope, the global one first."""
     grouped: dict[Scope, list[Step]] = {}
     for scope, step in steps:
         grouped.setdefault(scope, []).append(step)
-    return [Plan.of(scope, grouped[scope]) for scope in sorted(grouped, key=lambda s: s.kind)]
+    return [Plan.of(s, grouped[s], frozen) for s in sorted(grouped, key=lambda s: s.kind)]
 
 
 def _remember(step: Put, history: History, now: float) -> None:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from pipkg.base.concurrency import attempt_each, sift
 from pipkg.base.errors import PipkgError
 from pipkg.base.files import link_target
-from pipkg.manage.sync import fetch_again, restore
+from pipkg.manage.restore import fetch_again, restore
 from pipkg.manage.targets import view_name
 from pipkg.manage.workspace import Installed, Workspace
 from pipkg.package.manifest import read_package_json
@@ -29,8 +29,12 @@ class Damage(Struct):
 
     @property
     def is_linked(self) -> bool:
-        targets = ((link_target(u.scope.link(u.name)), u.locked) for u in self.users)
-        return any(to and to.name in (p.digest, view_name(p)) for to, p in targets)
+        """Whether a scope leads Pi to it, or to a view that is made of it."""
+        for user in self.users:
+            target = link_target(user.scope.link(user.name))
+            if target and target.name in (self.name, view_name(user.locked)):
+                return True
+        return False
 
     @property
     def label(self) -> str:
@@ -46,9 +50,11 @@ def find_damage(workspace: Workspace) -> list[Damage]:
     for name in store.views.names():
         if files := _changed(workspace, store.views, name):
             found.append(Damage(store.views, name, files, users.get(name, [])))
-    for each in workspace.installed():
-        if not store.path(each.locked.digest).exists() and link_target(each.scope.link(each.name)):
-            found.append(Damage(store.trees, each.locked.digest, ["(all are missing)"], [each]))
+    for name, its_users in users.items():
+        shelf = store.trees if name == its_users[0].locked.digest else store.views
+        missing = Damage(shelf, name, ["(all are missing)"], its_users)
+        if not missing.path.exists() and missing.is_linked:
+            found.append(missing)
     return found
 
 

@@ -7,8 +7,11 @@ from msgspec import Struct
 from pipkg.base.files import children, link_target
 from pipkg.manage.targets import target_of
 from pipkg.manage.workspace import Workspace
+from pipkg.scope.recent import undone_edits
 from pipkg.scope.scope import name_of_link
 from pipkg.scope.state import State
+
+UNDONE = "a `pi` command that ran at the same time undid pipkg's change to settings.json"
 
 
 class Drift(Struct, frozen=True):
@@ -17,7 +20,11 @@ class Drift(Struct, frozen=True):
 
 
 def find_drift(workspace: Workspace, state: State) -> Iterator[Drift]:
+    undone = undone_edits(workspace.config.home, state)
+    yield from (Drift(name, UNDONE) for name in sorted(undone))
     for name, locked in state.packages.items():
+        if name in undone:
+            continue
         link = state.scope.link(name)
         target = link_target(link)
         if not link.exists():
@@ -26,7 +33,7 @@ def find_drift(workspace: Workspace, state: State) -> Iterator[Drift]:
             yield Drift(name, "linked to another version than the lockfile names")
         elif name not in state.named:
             yield Drift(name, "in the lockfile, but not in settings.json")
-    for name in state.named.keys() - state.packages.keys():
+    for name in sorted(state.named.keys() - state.packages.keys() - undone.keys()):
         yield Drift(name, "in settings.json, but not in the lockfile")
 
 

@@ -37,16 +37,9 @@ def plan_remove(workspace: Workspace, words: list[str], local: bool) -> list[Pla
 
 
 def _already(workspace: Workspace, found: Installed, enabled: bool) -> str:
-    report, entry = (
-        workspace.report(found.locked),
-        workspace.state(found.scope).named.get(found.name),
-    )
-    if (
-        enabled
-        and report
-        and entry
-        and loaded_extensions(report, entry) != report.resources.extensions
-    ):
+    report = workspace.report(found.locked) if enabled else None
+    entry = workspace.state(found.scope).named.get(found.name)
+    if report and entry and loaded_extensions(report, [entry]) != report.resources.extensions:
         return f"{found.name} is enabled, but filtered: see `pi config{found.scope.flag}`."
     return f"{found.name} is already {'enabled' if enabled else 'disabled'}."
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pipkg.base.errors import PipkgError
-from pipkg.manage.clashes import new_clashes
+from pipkg.manage.clashes import vet
 from pipkg.manage.plan import Plan, Put, Step, Unlink, by_scope
 from pipkg.manage.targets import build_target, target_of
 from pipkg.manage.workspace import Installed, Workspace
@@ -12,7 +12,10 @@ from pipkg.scope.scope import Scope
 
 
 def plan_replacements(
-    workspace: Workspace, puts: list[tuple[Scope, Put]], also: Sequence[tuple[Scope, Step]] = ()
+    workspace: Workspace,
+    puts: list[tuple[Scope, Put]],
+    also: Sequence[tuple[Scope, Step]] = (),
+    frozen: bool = False,
 ) -> tuple[list[Plan], list[PipkgError]]:
     """Plan the puts that still fit, and `also` after them. One that would stop Pi is held back."""
     problems: list[PipkgError] = []
@@ -24,11 +27,10 @@ def plan_replacements(
             message = f"{put.name} was changed by another command meanwhile"
             problems.append(PipkgError(message, "Run this again."))
     while True:
-        plans = by_scope([*((scope, put) for (scope, _), put in fitting.items()), *also])
+        steps = [*((scope, put) for (scope, _), put in fitting.items()), *also]
+        plans, clashes = vet(workspace, by_scope(steps, frozen))
         # A version that is held back keeps its own names, which may hold back another.
-        clashes = [
-            c for c in new_clashes(workspace, plans) if (c.later.scope, c.later.owner) in fitting
-        ]
+        clashes = [c for c in clashes if (c.later.scope, c.later.owner) in fitting]
         if not clashes:
             return plans, problems
         for clash in clashes:

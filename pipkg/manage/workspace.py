@@ -11,8 +11,9 @@ from msgspec import Struct
 
 from pipkg.base.config import Config
 from pipkg.base.errors import NotFound, PipkgError, UsageError
+from pipkg.base.formats import MergeConflict
 from pipkg.base.progress import Progress
-from pipkg.base.text import did_you_mean
+from pipkg.base.text import did_you_mean, without_credentials
 from pipkg.package.findings import Report
 from pipkg.scope.lockfile import Locked
 from pipkg.scope.scope import Scope, name_of_link
@@ -43,6 +44,7 @@ class Workspace:
         self.project = Scope("project", config.cwd / ".pi")
         self.journal = config.home / "scopes" / "journal.json"
         self._interactive = interactive
+        self._told_of_conflict = False
         self._states: dict[Scope, State] = {}
         self._reports: dict[str, Report] = {}
         self._supplies: dict[Scope, Supply] = {}
@@ -70,15 +72,17 @@ class Workspace:
         return self._states[scope]
 
     def nearby(self, scope: Scope) -> State:
-        """A scope that the command did not ask for. If it is unreadable, Pi ignores it too."""
+        """A scope that the command did not ask for, which counts as empty if it is unreadable."""
         try:
-            return (
-                self.state(scope)
-                if self.has_project or scope != self.project
-                else State(scope, {}, [])
-            )
+            if self.has_project or scope != self.project:
+                return self.state(scope)
+        except MergeConflict as conflict:
+            if scope == self.project and not self._told_of_conflict:
+                self._told_of_conflict = True
+                self.progress.warn(conflict.message, conflict.hint)
         except (PipkgError, OSError):
-            return State(scope, {}, [])
+            pass
+        return State(scope, {}, [])
 
     def project_above(self) -> Path | None:
         """A folder above that has a lockfile, when this one has none."""
@@ -140,8 +144,6 @@ class Workspace:
         return here
 
     def not_installed(self, word: str, local: bool) -> PipkgError:
-        from pipkg.base.text import without_credentials
-
         where = " in this project" if local else ""
         message = f"{without_credentials(word)} is not installed{where}"
         if local and self.match(word, self.nearby(self.user)):

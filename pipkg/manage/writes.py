@@ -1,19 +1,27 @@
 """The writes that carry out one plan, in an order that leaves Pi able to start after each."""
 
+from __future__ import annotations
+
 import os
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from pipkg.base.files import link_target, point_link, remove, write_atomic
 from pipkg.manage.plan import Drop, Plan, Put, Unlink
+from pipkg.manage.twins import covered_by
 from pipkg.manage.workspace import Workspace
 from pipkg.scope.history import history_path, read_history, save_history
 from pipkg.scope.lockfile import format_lockfile
+from pipkg.scope.recent import remember_edits
 from pipkg.scope.settings import edit_entries
 from pipkg.scope.state import State
+
+if TYPE_CHECKING:
+    from pipkg.manage.masks import Mask
 
 
 def write_plan(workspace: Workspace, plan: Plan, undo: ExitStack) -> None:
@@ -28,25 +36,18 @@ def write_plan(workspace: Workspace, plan: Plan, undo: ExitStack) -> None:
     if not (scope.links / ".gitignore").is_file():
         write_atomic(scope.links / ".gitignore", b"*\n")
     _unlink(plan, Unlink, undo)
-    _widen_masks(workspace, plan, before, after, undo)
+    mask = _widen_masks(workspace, plan, after, undo)
 
     # A package that is being switched off changes its code only once it is off.
     puts = [step for step in plan.steps if isinstance(step, Put)]
-    late = [put for put in puts if before.is_enabled(put.name) and not after.is_enabled(put.name)]
-    _link(after, [put for put in puts if put not in late], undo)
+    late = {name for name in before.named if before.is_enabled(name) and not after.is_enabled(name)}
+    _link(after, [put for put in puts if put.name not in late], undo)
     if after.entries != before.entries:
-        edit_entries(scope.settings, plan.edit)
-        undo.callback(
-            edit_entries,
-            scope.settings,
-            lambda now: before.entries if now == after.entries else now,
-        )
-    _link(after, late, undo)
+        _write_settings(workspace, plan, before, after, undo)
+    _link(after, [put for put in puts if put.name in late], undo)
     _unlink(plan, Drop, undo)
-    if scope.is_project:
-        from pipkg.manage.masks import write_mask
-
-        write_mask(workspace, after)
+    if mask:
+        mask.narrow()
 
 
 def _record(workspace: Workspace, plan: Plan, after: State, undo: ExitStack) -> None:
@@ -57,9 +58,7 @@ def _record(workspace: Workspace, plan: Plan, after: State, undo: ExitStack) -> 
     plan.remember(history, time.time())
     history.missing_since = None
     if scope.is_project:
-        from pipkg.manage.masks import covered_by
-
-        history.masks = covered_by(after)
+        history.masks = sorted(covered_by(after))
     if history != recorded or not history_path(home, scope).exists():
         _keep_for_undo(history_path(home, scope), undo)
         save_history(home, history)
@@ -78,21 +77,35 @@ def _write_lockfile(after: State, undo: ExitStack) -> None:
         lockfile.unlink(missing_ok=True)
 
 
-def _widen_masks(
+def _write_settings(
     workspace: Workspace, plan: Plan, before: State, after: State, undo: ExitStack
 ) -> None:
-    """Until the change is complete, a mask must serve the old state and the new."""
+    def reverse() -> None:
+        edit_entries(after.scope.settings, lambda e: before.entries if e == after.entries else e)
+        remember_edits(workspace.config.home, after, before, {})
+
+    edit_entries(after.scope.settings, plan.edit)
+    undo.callback(reverse)
+    swapped = {s.name: s.takes_over for s in plan.steps if isinstance(s, Put)}
+    swapped |= {s.name: [s.leaving] for s in plan.steps if isinstance(s, Drop) and s.leaving}
+    remember_edits(workspace.config.home, before, after, swapped)
+
+
+def _widen_masks(workspace: Workspace, plan: Plan, after: State, undo: ExitStack) -> Mask | None:
+    """Returns a project's own mask, which is to be narrowed once the change is complete."""
     moves = [s for s in plan.steps if isinstance(s, Put) or (isinstance(s, Drop) and s.leaving)]
     if not after.scope.is_project and not moves:
-        return
+        return None
     from pipkg.manage import masks
 
-    if after.scope.is_project:
-        masks.make_room(after.scope)
-        _keep_for_undo(masks.mask_path(after.scope), undo)
-        masks.write_mask(workspace, before, after)
-    else:
+    if not after.scope.is_project:
         masks.widen_masks(workspace, moves)
+        return None
+    masks.make_room(after.scope)
+    _keep_for_undo(masks.mask_path(after.scope), undo)
+    mask = masks.Mask(workspace, after)
+    mask.widen()
+    return mask
 
 
 def _link(state: State, puts: list[Put], undo: ExitStack) -> None:

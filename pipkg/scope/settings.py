@@ -21,17 +21,21 @@ _MAX_NESTING = 100
 
 
 def read_entries(path: Path) -> list[Entry]:
+    return _read(path)[1]
+
+
+def _read(path: Path) -> tuple[bytes | None, list[Entry]]:
+    """The file and its entries. Pi writes in place, so an empty or broken one may be half done."""
     data = read_bytes(path)
-    if data is None:
-        return []
-    if data:
-        with suppress(PipkgError):
-            return parse_entries(data, path)
-    # Pi writes in place, so an empty or broken file may just be half written.
+    with suppress(PipkgError):
+        if data != b"":
+            return data, parse_entries(data, path)
     if lock_path(path).is_dir():
         with suppress(OSError), _pi_lock(path):
-            return parse_entries(read_bytes(path), path)
-    return parse_entries(read_bytes(path), path)
+            data = read_bytes(path)
+    else:
+        data = read_bytes(path)
+    return data, parse_entries(data, path)
 
 
 def parse_entries(data: bytes | None, path: Path) -> list[Entry]:
@@ -70,9 +74,7 @@ def edit_entries(path: Path, edit: Callable[[list[Entry]], list[Entry]]) -> None
     target = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     while True:
-        with _pi_lock(path):
-            before = read_bytes(path)
-        entries = parse_entries(before, path)
+        before, entries = _read(path)
         edited = edit(entries)
         if edited == entries:
             return

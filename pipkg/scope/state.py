@@ -42,7 +42,7 @@ class State:
     def left_to_pi(self) -> list[str]:
         """The npm and git sources that Pi installs itself."""
         texts = (entries.source_text(e) for e in self.foreign if not entries.is_override(e))
-        return [text for text in texts if text.startswith(("npm:", "git:", "http", "ssh:"))]
+        return [t for t in texts if t.startswith(("npm:", "git:", "http://", "https://", "ssh://"))]
 
     def is_enabled(self, name: str) -> bool:
         return name in self.named and entries.is_enabled(self.named[name])

@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from pipkg.cli.main import dispatch
 from tests.support.builders import extension, package, remove_tree, write_files
-from tests.support.scenes import stored_trees, tooled
+from tests.support.scenes import committed, pipkg, stored_trees, tooled
 
 INTERRUPT = Path(__file__).with_name("interrupt.py")
 COMMANDS = {
@@ -23,10 +22,6 @@ COMMANDS = {
     "sync": ["sync", "--frozen"],
     "gc": ["gc", "--keep=0", "--grace=0"],
 }
-
-
-def pipkg(*words):
-    assert dispatch([*map(str, words), "-q"]) == 0
 
 
 def prepare(box, command):
@@ -81,21 +76,15 @@ def test_pi_starts_and_the_next_command_succeeds(box, command, how):
             remove_tree(place)
             shutil.copytree(box.root / f"saved-{number}", place, symlinks=True)
 
-    def committed():
-        names = itertools.product((False, True), ("settings.json", "pipkg.lock"))
-        return [
-            path.read_bytes() if (path := box.scope(s) / n).exists() else None for s, n in names
-        ]
-
-    old = committed()
+    old = committed(box)
     pipkg(*COMMANDS[command])
-    new, started = committed(), set()
+    new, started = committed(box), set()
     for step in itertools.count(1):
         reset()
         result = box.run(sys.executable, INTERRUPT, how, step, *COMMANDS[command], code=None)
         if result.out.endswith("finished\n"):
             break
-        assert all(now in pair for now, *pair in zip(committed(), old, new, strict=True)), step
+        assert all(now in pair for now, *pair in zip(committed(box), old, new, strict=True)), step
         if (state := seen_by_pi(box)) not in started:
             started.add(state)
             assert "demo:1" not in box.pi().commands
@@ -103,12 +92,13 @@ def test_pi_starts_and_the_next_command_succeeds(box, command, how):
             if lock.exists():
                 os.utime(lock, (0, 0))  # Spares the test the seconds in which it goes stale.
         pipkg("list")
-        assert committed() in (old, new), f"step {step} left half a change\n{result}"
+        assert committed(box) in (old, new), f"step {step} left half a change\n{result}"
         pipkg("sync" if command == "sync" else "list")
         pipkg("sync", "--check")
-        if committed() == old:
+        if committed(box) == old:
             pipkg(*COMMANDS[command])
-        assert committed() == new, step
+        assert committed(box) == new, step
         assert not [name for name in box.snapshot() if name.endswith(".pipkg-tmp")]
         assert json.loads(new[2])["theme"] == "dark"
-    assert step > 2
+    # gc needs room for one write only.
+    assert step > (1 if (command, how) == ("gc", "full-disk") else 2)

@@ -10,28 +10,31 @@ from pathlib import Path
 import pytest
 
 from tests.support.builders import package, remove_tree, write_files
-from tests.support.scenes import listed, tooled
+from tests.support.scenes import MASK, listed, tooled
 
 
-def test_sixteen_processes_with_gc_and_pi_among_them_lose_nothing(box, npm):
-    names = [f"p{number}" for number in range(12)]
-    sources = [npm.publish(package(name, pi=None)) for name in names]
-    box.write_settings({"theme": "dark"})
-    commands = [("pipkg", "install", source) for source in sources]
-    commands += [("pipkg", "install", *["-l"] * local, sources[0]) for local in (0, 1)]
-    commands[4:4] = [("pipkg", "gc", "--keep=0", "--grace=0")] * 2
-    # Pi saves the list that it read at start, so only its project entry can be expected to last.
-    commands[8:8] = [("pi", "install", "-l", "-a", npm.publish(package("theirs")))]
+@pytest.mark.parametrize("local", [False, True], ids=["global", "project"])
+def test_sixteen_processes_with_gc_and_pi_among_them_lose_nothing(box, npm, local):
+    flags, names = ["-l"] * local, [f"p{number}" for number in range(12)]
+    sources = [npm.publish(package(name, pi=None)) for name in ["gone", *names]]
+    theirs = npm.publish(package("theirs"))
+    box.write_settings({"theme": "dark"}, local)
+    box.pipkg("install", *flags, sources.pop(0))
+    commands = [("pipkg", "install", *flags, source) for source in [*sources, sources[0]]]
+    commands[4:4] = [("pipkg", "gc", "--keep=0", "--grace=0")] * 2 + [("pipkg", "remove", "gone")]
+    commands.insert(0, ("pi", "install", *flags, "-a", theirs))
     running = [box.start(*command) for command in commands]
     for process in running:
         _, err = process.communicate(timeout=120)
         assert process.returncode == 0, err
-    assert sorted(box.settings()["packages"]) == sorted(f"./pipkg/{name}" for name in names)
-    assert box.settings()["theme"] == "dark"
+    assert "theirs" in box.pi().commands
+    # Pi has saved the list that it read at its start, which may lack any of pipkg's changes.
     box.pipkg("sync")
-    box.pipkg("enable", "-l", "p0")
+    settings = box.settings(local)
+    entries = {entry for entry in settings["packages"] if entry != MASK}
+    assert (entries, settings["theme"]) == ({theirs, *(f"./pipkg/{n}" for n in names)}, "dark")
     box.pipkg("audit", "--offline")
-    assert set(names) <= set(box.pi().commands)
+    assert set(box.pi().commands) == {"theirs", *names}
 
 
 def test_of_two_racing_packages_with_one_tool_only_one_is_enabled(box, npm):

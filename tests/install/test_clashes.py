@@ -2,8 +2,9 @@
 
 import pytest
 
+from pipkg.manage import clashes, masks
 from tests.support.builders import extension, package, write_files
-from tests.support.scenes import listed, tooled
+from tests.support.scenes import OFF, listed, pipkg, tooled
 
 
 def test_a_tool_name_that_is_taken_keeps_a_package_off(box, npm):
@@ -105,18 +106,67 @@ RIVAL = extension(tools=["probe"])
 
 
 @pytest.mark.parametrize(
-    ("files", "setting", "clashes"),
+    ("files", "setting", "loads"),
     [
         ({"extensions/a/index.ts": RIVAL, "extensions/a/prompts/p.md": ""}, [], True),
         ({"mine/a.ts": RIVAL, "mine/b.ts": extension()}, ["mine"], True),
         ({"extensions/one.ts": RIVAL}, ["!**/*.test.ts", "-extensions/xone.ts"], True),
         ({"extensions/a/index.ts": RIVAL, "extensions/a/.gitignore": "*.ts"}, [], True),
         ({"extensions/one.ts": RIVAL}, ["-extensions/one.ts"], False),
+        ({"extensions/one.ts": RIVAL}, ["!*.ts", "+extensions/one.ts"], True),
+        ({"mine/a.ts": RIVAL, "mine/b.ts": extension()}, ["mine", "b*"], False),
+        ({"extensions/one.ts": RIVAL}, ["b*"], True),
     ],
-    ids=range(5),
+    ids=range(8),
 )
-def test_loose_extensions_count_exactly_when_pi_loads_them(box, npm, files, setting, clashes):
+def test_loose_extensions_count_exactly_when_pi_loads_them(box, npm, files, setting, loads):
     write_files(box.agent, files)
     box.write_settings({"extensions": setting})
-    box.pipkg("install", npm.publish(tooled("demo")), code=int(clashes))
+    box.pipkg("install", npm.publish(tooled("demo")), code=int(loads))
     assert list(box.pi().tools) == ["probe"]
+
+
+def test_what_this_project_masks_still_counts_for_a_global_install(box, npm):
+    box.pipkg("install", npm.publish(tooled("first")))
+    box.pipkg("disable", "-l", "first")
+    assert "both register" in box.pipkg("install", npm.publish(tooled("second")), code=1).err
+    assert list(box.pi(cwd=box.tmp).commands) == ["first"]
+
+
+@pytest.mark.parametrize("owner", ["pi", "pipkg"])
+@pytest.mark.parametrize(
+    ("patterns", "loads"),
+    [(["-more.ts"], True), (["+index.ts", "!index.*"], False), (["!*", "index.*"], True)],
+    ids=range(3),
+)
+def test_a_project_s_override_amends_the_global_entry(box, npm, owner, patterns, loads):
+    files = tooled("first", pi={"extensions": ["*.ts"]}) | {"more.ts": extension()}
+    box.run(owner, "install", npm.publish(files))
+    source = "npm:first" if owner == "pi" else "../../home/.pi/agent/pipkg/first"
+    override = {"source": source, "autoload": False, "extensions": patterns}
+    box.write_settings({"packages": [override]}, local=True)
+    box.pipkg("install", "-l", npm.publish(tooled("second")), code=int(loads))
+    assert list(box.pi().commands) == ["first" if loads else "second"]
+
+
+def test_no_filter_switches_a_single_file_off(box, npm):
+    write_files(box.agent, {"one.ts": RIVAL})
+    box.write_settings({"packages": [{"source": "one.ts", **OFF}]})
+    box.pipkg("install", npm.publish(tooled("demo")), code=1)
+    assert list(box.pi().tools) == ["probe"]
+
+
+def test_a_change_looks_for_clashes_and_works_out_its_mask_once(box, monkeypatch):
+    calls = []
+
+    def count(module, name):
+        real = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *args: calls.append(name) or real(*args))
+
+    count(clashes, "_new_clashes")
+    count(masks, "_twins")
+    for version, command in enumerate(["install ./demo", "update -y", "rollback demo"]):
+        write_files(box.project / "demo", tooled("demo", f"{version}.0.0"))
+        pipkg(*command.split(), "-l")
+        assert calls == ["_new_clashes", "_twins"], command
+        calls.clear()

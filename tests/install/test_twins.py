@@ -133,3 +133,12 @@ def test_pi_config_s_override_of_a_global_link_is_taken_over(box, npm):
     box.write_settings({"packages": [override]}, local=True)
     box.pipkg("install", "-l", source)
     assert box.settings(True)["packages"] == [{"source": "./pipkg/demo", "skills": ["-x"]}, MASK]
+
+
+def test_an_entry_that_is_not_locked_masks_its_twin_for_every_command(box, npm):
+    box.pipkg("install", npm.publish(tooled("demo")))
+    box.write_settings({"packages": ["./pipkg/demo"]}, local=True)
+    box.pipkg("sync", code=1)
+    assert (box.pi().commands, listed(box, "demo")["masked"]) == ({}, True)
+    box.pipkg("install", "-l", npm.publish(tooled("other")))
+    assert list(box.pi().commands) == ["other"]

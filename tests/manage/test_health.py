@@ -5,7 +5,9 @@ import os
 import time
 from pathlib import Path
 
-from tests.support.builders import package, write_files
+import pytest
+
+from tests.support.builders import package, remove_tree, write_files
 from tests.support.scenes import OFF, install, listed, stored_trees, tamper, tooled
 
 LIBRARY = {"package.json": '{"name": "lib", "version": "1.0.0"}', "index.js": "exports.a = 1;"}
@@ -192,3 +194,25 @@ def test_a_damaged_earlier_version_that_is_gone_for_good_is_dropped(box):
     tamper(f"{earlier}/index.ts")
     box.pipkg("audit", "--fix")
     assert kinds(box, code=0) == []
+
+
+@pytest.mark.parametrize("shelf", ["trees", "views"])
+def test_a_missing_directory_is_reported_and_restored_from_anywhere(box, npm, shelf):
+    box.pipkg("install", "-l", npm.publish(package("demo", pi=None)))
+    remove_tree(box.pipkg_home / "store/v1" / shelf)
+    for folder in (box.project, box.tmp):
+        assert kinds(box, cwd=folder) == [("changed", "demo")]
+    box.pipkg("audit", "--fix", cwd=box.tmp)
+    box.pipkg("sync", "--check")
+    assert (kinds(box, code=0), box.pi().commands) == ([], {"demo": "1.0.0"})
+
+
+def test_gc_drops_old_reports_on_what_was_never_stored(box):
+    box.pipkg("install", write_files(box.project / "kept", package("kept")))
+    box.pipkg("install", "--dry-run", write_files(box.project / "seen", package("seen")))
+    reports = list(box.pipkg_home.glob("cache/v1/reports/*/*"))
+    assert len(reports) == 2
+    for path in reports:
+        os.utime(path, (0, 0))
+    box.pipkg("gc")
+    assert [path.name for path in reports if path.exists()] == stored_trees(box)

@@ -4,11 +4,7 @@ import shutil
 import pytest
 
 from tests.support.builders import package, write_files
-from tests.support.scenes import install, listed, locked, stored_trees, tamper, tooled
-
-
-def committed(box):
-    return [(box.scope(True) / name).read_bytes() for name in ("settings.json", "pipkg.lock")]
+from tests.support.scenes import committed, install, listed, locked, stored_trees, tamper, tooled
 
 
 def edit_lockfile(box, pattern, replacement):
@@ -226,13 +222,53 @@ def test_neighbours_conflict_and_sync_merges_them(box, npm):
     refusal = box.pipkg("sync", code=1).err
     assert "merge-conflict markers" in refusal
     assert "pipkg sync --merge" in refusal
-    box.pipkg("sync", "--merge")
+    said = box.pipkg("sync", "--merge").err
+    assert "from HEAD: two (added)\n  from the other side: one (added)\n" in said
+    assert "`git add .pi/pipkg.lock .pi/settings.json`" in said
     assert box.settings(True)["packages"][:3] == ["./pipkg/base", "./pipkg/one", "./pipkg/two"]
     assert (list(locked(box, True)), box.settings(True)["theme"]) == (
         ["base", "one", "two"],
         "dark",
     )
     assert sorted(box.pi().commands) == ["base", "one", "two"]
+
+
+def test_every_command_that_reads_the_conflicted_files_names_the_way_out(box, npm):
+    mine, more = (npm.publish(package(name)) for name in ("mine", "more"))
+    box.pipkg("install", mine)
+    merge_branches(box, npm, [package("base")], package("two"), package("one"))
+    conflicted = committed(box, [True])
+    refused = [
+        *("list", "sync", "sync --frozen", "sync --check", "update", "outdated", "audit", "doctor"),
+        *("import -l", "eject -l", f"install -l {more}", "disable -l mine"),
+        *(f"{verb} base" for verb in ("enable", "disable", "remove", "rollback", "info", "diff")),
+    ]
+    global_only = [f"install {more}", "disable mine", "enable mine", "remove mine", "gc"]
+    for command in refused + global_only:
+        result = box.pipkg(*command.split(), code=int(command in refused))
+        assert "pipkg sync --merge" in result.out + result.err, result
+    assert committed(box, [True]) == conflicted
+
+
+def test_a_merge_tells_of_removals_and_keeps_one_version_of_pi_s_own_package(box):
+    def commit(*packages):
+        box.write_settings({"packages": packages}, local=True)
+        box.run("git", "add", "-A")
+        box.run("git", "commit", "-m", "Change the packages")
+
+    commit("npm:a@1.0.0", "npm:b")
+    for branch, packages in (("older", ["npm:a@2.0.0", "npm:b"]), ("fewer", ["npm:a@1.0.0"])):
+        box.run("git", "switch", "-c", branch, "main")
+        commit(*packages)
+    box.run("git", "switch", "main")
+    commit("npm:a@3.0.0", "npm:b")
+    box.run("git", "merge", "older", code=1)
+    assert "both branches changed npm:a" in box.pipkg("sync", "--merge", code=1).err
+    box.run("git", "merge", "--abort")
+    box.run("git", "merge", "fewer", code=1)
+    said = box.pipkg("sync", "--merge").err
+    assert "from HEAD: npm:a (changed)\n  from the other side: npm:b (removed)\n" in said
+    assert box.settings(True)["packages"] == ["npm:a@3.0.0"]
 
 
 def test_a_merge_that_brings_a_clash_leaves_pi_starting(box, npm):

@@ -4,6 +4,7 @@ import os
 import tomllib
 from pathlib import Path
 
+from pipkg.cli.main import dispatch
 from tests.support.builders import extension, package
 
 OFF = {"extensions": [], "skills": [], "prompts": [], "themes": []}
@@ -20,6 +21,17 @@ def install(box, origin, files, *options):
     """Publish and install; returns the installed name."""
     box.pipkg("install", origin.publish(files), *options)
     return origin.name(files)
+
+
+def pipkg(*words):
+    """Run a command that must succeed in this process, which is quicker than `box.pipkg`."""
+    assert dispatch([*map(str, words), "-q"]) == 0
+
+
+def committed(box, scopes=(False, True)):
+    """The bytes of settings.json and of the lockfile in each scope; None where there is none."""
+    paths = (box.scope(s) / name for s in scopes for name in ("settings.json", "pipkg.lock"))
+    return [path.read_bytes() if path.exists() else None for path in paths]
 
 
 def listed(box, name=None, **options):

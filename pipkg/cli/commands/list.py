@@ -6,6 +6,7 @@ from pipkg.cli.console import Span, console
 from pipkg.cli.notes import drift_messages, note_left_to_pi, note_project_above
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.manage.status import Drift, find_drift
+from pipkg.manage.twins import masked_names
 from pipkg.manage.workspace import Workspace
 from pipkg.package.findings import Capability, Compatibility, Scan
 from pipkg.scope.lockfile import portable_source
@@ -52,7 +53,8 @@ def run(args: Args) -> int:
     workspace = open_workspace(args)
     states = [workspace.state(scope) for scope in workspace.scopes(args.local)]
     drift = {s.scope: {d.name: d for d in find_drift(workspace, s)} for s in states}
-    masked = {state: _masked(workspace, state) for state in states}
+    project = workspace.nearby(workspace.project)
+    masked = {s: set() if s.scope.is_project else masked_names(s, project) for s in states}
     listed = {
         state: [
             _describe(workspace, state, name, drift[state.scope], masked[state])
@@ -73,16 +75,6 @@ def run(args: Args) -> int:
     if not note_left_to_pi(workspace, args.local) and not any(listed.values()):
         console.note("No packages are installed. `pipkg search WORDS` finds some.")
     return 0
-
-
-def _masked(workspace: Workspace, state: State) -> set[str]:
-    project = workspace.nearby(workspace.project)
-    if state.scope.is_project or not state.packages or not (project.packages or project.hidden):
-        return set()
-    from pipkg.manage.masks import covered_by, is_twin
-
-    covered = set(covered_by(project))
-    return {name for name, locked in state.packages.items() if is_twin(name, locked, covered)}
 
 
 def _describe(

@@ -4,16 +4,7 @@ from pipkg.cli.notes import drift_messages, note_project_above
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.cli.outcome import Outcome, conclude
 from pipkg.manage.plan import Plan
-from pipkg.manage.sync import (
-    check_files_agree,
-    clashing,
-    find_faults,
-    restore,
-    tidying_steps,
-    to_restore,
-    unlocked,
-    waivers_new_here,
-)
+from pipkg.manage.sync import check_files_agree, clashing, find_faults, to_restore, unlocked
 from pipkg.manage.workspace import Installed, Workspace
 
 SHAPE = Outcome
@@ -47,7 +38,7 @@ def run(args: Args) -> int:
         note_project_above(workspace)
     if args.frozen:
         for state in states:
-            check_files_agree(state)
+            check_files_agree(workspace, state)
     faults = {state: find_faults(workspace, state) + clashing(workspace, state) for state in states}
     if args.check:
         problems = [
@@ -65,13 +56,13 @@ def run(args: Args) -> int:
 def _restore_all(workspace: Workspace, wanted: list[Installed], args: Args) -> int:
     from pipkg.base.concurrency import attempt_each, sift
     from pipkg.manage.apply import apply
-    from pipkg.manage.update import plan_replacements
+    from pipkg.manage.restore import plan_sync, restore, waivers_new_here
 
     for scope in {each.scope for each in wanted if each.scope.is_project}:
         scope.check_links(workspace.config.agent_dir)
     for name, rules in waivers_new_here(workspace, wanted) if workspace.config.waivers else ():
         console.tell(("warning:", "yellow"), f" the lockfile waives {', '.join(rules)} for {name}")
-    problems: list[PipkgError] = []
+    scopes, problems = workspace.scopes(args.local), list[PipkgError]()
     with workspace.store.lock():
         results = attempt_each(
             lambda each: restore(workspace, each, args.dry_run), wanted, "Restoring", console
@@ -79,17 +70,15 @@ def _restore_all(workspace: Workspace, wanted: list[Installed], args: Args) -> i
         restored = sift(results, problems)
 
         def planner() -> list[Plan]:
-            puts = [(c.scope, c.put(workspace, "restore")) for c in restored]
-            states = map(workspace.state, workspace.scopes(args.local))
-            tidying = [(s.scope, step) for s in states for step in tidying_steps(workspace, s)]
-            planned, held_back = plan_replacements(workspace, puts, tidying)
+            planned, held_back = plan_sync(workspace, scopes, restored, args.frozen)
             problems.extend(held_back)
-            return [Plan.of(plan.scope, plan.steps, args.frozen) for plan in planned]
+            return planned
 
         plans = apply(workspace, planner, args.dry_run)
-    relocked = {(each.scope, each.name) for each in wanted}
-    for scope in workspace.scopes(args.local):
-        problems += unlocked(workspace.state(scope), {n for s, n in relocked if s == scope})
+    for scope in scopes:
+        settled = {each.name for each in wanted if each.scope == scope}
+        settled |= {step.name for plan in plans if plan.scope == scope for step in plan.steps}
+        problems += unlocked(workspace.state(scope), settled)
     return conclude(workspace, plans, args.dry_run, problems, _IN_SYNC)
 
 
@@ -98,5 +87,13 @@ def _merge(workspace: Workspace, args: Args) -> None:
         raise UsageError("--merge writes the project's files", "Use it without the other options.")
     from pipkg.manage.merge import merge_conflicts
 
-    for path in merge_conflicts(workspace):
-        console.say(("Merged", "green"), f" .pi/{path.name}; mark it resolved with `git add`.")
+    merged = merge_conflicts(workspace)
+    if not merged.files:
+        console.note("There is no conflict to merge.")
+        return
+    paths = [f".pi/{path.name}" for path in merged.files]
+    console.say(("Merged", "green"), f" {' and '.join(paths)}", indent=2)
+    for side, changes in (("HEAD", merged.ours), ("the other side", merged.theirs)):
+        if kept := ", ".join(f"{name} ({change})" for name, change in sorted(changes.items())):
+            console.say(f"  from {side}: {kept}", indent=4)
+    console.note(f"Mark the conflict as resolved with `git add {' '.join(paths)}`.")
