@@ -13,7 +13,7 @@ from pipkg.base import http
 from pipkg.base.errors import Unavailable
 from tests.support.builders import integrity, package, tarball, write_files
 from tests.support.scenes import stored_trees
-from tests.support.server import Reply
+from tests.support.server import Reply, ScriptedServer
 
 MB = 1024**2
 GOOD = tarball(package("demo"))
@@ -131,10 +131,41 @@ def truncated(request):
     return Reply(iter([GOOD[:100]]), headers={"Content-Length": str(len(GOOD))})
 
 
-@pytest.mark.parametrize("reply", [truncated, endless, "<html>", Reply(status=503)], ids=range(4))
-def test_a_bad_download_leaves_nothing_and_the_next_one_works(box, server, reply):
-    refusal(box, "install", "npm:demo", env=serve(server, reply))
+DOWNLOADS = {
+    "truncated": truncated,
+    "endless": endless,
+    "a page": "<html>",
+    "other bytes": tarball(package("demo", "6.6.6")),
+    "429": Reply(status=429, headers={"Retry-After": "0"}),
+    "503": Reply(status=503),
+}
+
+
+@pytest.mark.parametrize("kind", DOWNLOADS)
+def test_a_bad_download_leaves_nothing_and_the_next_one_works(box, server, kind):
+    refusal(box, "install", "npm:demo", env=serve(server, DOWNLOADS[kind]))
     box.pipkg("install", "npm:demo", env=serve(server, GOOD))
+
+
+def test_what_another_host_sends_after_a_redirect_is_verified_too(box, server):
+    with ScriptedServer() as other:
+        address = other.reply("/y.tgz", DOWNLOADS["other bytes"], GOOD)
+        env = serve(server, Reply(status=302, headers={"Location": address}))
+        refusal(box, "install", "npm:demo", env=env)
+        box.pipkg("install", "npm:demo", env=env)
+    assert box.pi().commands == {"demo": "1.0.0"}
+
+
+@pytest.mark.parametrize("kind", ["truncated", "a page", "429", "503"])
+def test_a_bad_answer_from_a_git_server(box, git, server, kind):
+    repository = git.repository("acme/demo")
+    repository.commit(package("demo"))
+    source = f"{server.url}/acme/demo"
+    server.reply("/acme/demo/info/refs", git.respond)
+    server.reply("/acme/demo/git-upload-pack", DOWNLOADS[kind])
+    refusal(box, "install", source)
+    server.reply("/acme/demo/git-upload-pack", git.respond)
+    box.pipkg("install", source)
 
 
 def test_a_truncated_download_is_tried_again(box, server):
