@@ -41,15 +41,21 @@ def is_range(text: str) -> bool:
     return _parse_range(text) is not None
 
 
-def satisfies(version: str, wanted: str) -> bool:
+def satisfies(version: str, wanted: str, *, prereleases: bool = False) -> bool:
+    """A range takes only prereleases of the versions that it names, or with `prereleases` any."""
     exact = exact_version(version)
     if exact is None:
         return False
     if pinned := exact_version(wanted):
         return exact == pinned
     accepted = _parse_range(wanted)
+    if accepted is None:
+        return False
+    from nodesemver import make_semver
+
     try:
-        return accepted is not None and bool(accepted.test(exact))
+        # Given text, the library would also compare a prerelease as if it were the release.
+        return bool(accepted.test(make_semver(exact, loose=False), include_prerelease=prereleases))
     except ValueError:
         return False
 

@@ -92,7 +92,8 @@ def _advisories(workspace: Workspace, packages: list[Installed]) -> Iterator[Fin
         asked = {name: sorted(users[name]) for name in users if npm.registry_for(name) == registry}
         for name, advisories in _bulk_advisories(workspace, npm, registry, asked).items():
             for advisory in advisories:
-                hit = (v for v in asked.get(name, ()) if satisfies(v, advisory.vulnerable_versions))
+                affected = advisory.vulnerable_versions
+                hit = (v for v in asked.get(name, ()) if satisfies(v, affected, prereleases=True))
                 for version, user in ((v, u) for v in hit for u in users[name][v].values()):
                     yield Finding(
                         "advisory",
