@@ -76,6 +76,7 @@ def run() -> None:
 
 def run_program(main: Callable[[], int]) -> None:
     """Run a command line to its exit status, showing an expected failure as a message."""
+    _insist_on_utf8()
     for name in _UNUSED_EXTRAS:
         _hide(name)
     # Importing makes many objects and no garbage.
@@ -101,6 +102,13 @@ def run_program(main: Callable[[], int]) -> None:
         status = 130
     # Everything is written, and tearing the interpreter down takes a tenth of a short run.
     os._exit(status)
+
+
+def _insist_on_utf8() -> None:
+    """Pi and the digest spell file names in UTF-8, in any locale. Output keeps the locale's."""
+    if sys.getfilesystemencoding() != "utf-8":
+        env = {"PYTHONIOENCODING": sys.getfilesystemencoding(), **os.environ}
+        os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], env)
 
 
 def _guarded(main: Callable[[], int]) -> int:

@@ -74,6 +74,26 @@ def test_advisories_are_matched_to_locked_versions(box, npm, server):
     assert "demo could not be checked" in result.out
 
 
+def test_an_advisory_covers_a_prerelease_in_its_range(box, npm, server):
+    box.pipkg("install", npm.publish(package("demo", "2.0.0-beta.1")))
+    advisories = [
+        {"title": t, "vulnerable_versions": r, "severity": "high"}
+        for t, r in (("Bad", ">=1.0.0 <2.0.0"), ("Other", ">=2.0.0"))
+    ]
+    server.reply("/-/npm/v1/security/advisories/bulk", {"demo": advisories})
+    result = box.pipkg("audit", env={"npm_config_registry": server.url}, code=1)
+    assert "Bad (high)" in result.out
+    assert "Other" not in result.out
+
+
+def test_file_names_are_utf8_in_any_locale(box, npm):
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    box.pipkg("install", npm.publish(package("demo", files={"说明.md": "好"})), env=plain)
+    for env in (plain, {}):
+        box.pipkg("audit", "--offline", env=env)
+        box.pipkg("sync", "--check", env=env)
+
+
 def test_gc_keeps_what_is_used_recent_or_wanted_for_rollback(box, npm):
     for version in ("1.0.0", "2.0.0", "3.0.0"):
         box.pipkg("install", npm.publish(package("demo", version)))
