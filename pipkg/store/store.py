@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -106,7 +106,9 @@ class Store:
         if tree.whole and not tree.unsafe and report.digest:
             # Links are no part of the digest.
             kept = [v for v in report.violations if v.path not in tree.links]
-            save_record(self.reports / report.digest, replace(report, violations=kept))
+            # A command that only reads must work on a disk that is full or read-only.
+            with suppress(OSError):
+                save_record(self.reports / report.digest, replace(report, violations=kept))
         return report
 
     def cached_report(self, digest: str) -> Report | None:

@@ -91,3 +91,11 @@ def test_an_interrupted_command_waits_for_room_and_gc_spares_its_files(box, disk
         box.pipkg("gc", "--grace=0", code=None)
     assert "Finished an interrupted command" in box.pipkg("list").err
     assert box.pi().commands == {"demo": "1.0.0"}
+
+
+@pytest.mark.parametrize("disk", ["store"], indirect=True)
+def test_list_needs_no_room_to_scan_again(box, npm, disk):
+    box.pipkg("install", npm.publish(tooled("demo")))
+    remove_tree(disk / "cache")
+    with filled(disk, 0):
+        assert "demo" in box.pipkg("list", "-v").out
