@@ -143,18 +143,22 @@ class Workspace:
             here = here or there
         return here
 
-    def not_installed(self, word: str, local: bool) -> PipkgError:
+    def not_installed(
+        self, word: str, local: bool, otherwise: PipkgError | None = None
+    ) -> PipkgError:
+        """`otherwise` is the better error if nothing here suggests what was meant."""
         where = " in this project" if local else ""
         message = f"{without_credentials(word)} is not installed{where}"
         if local and self.match(word, self.nearby(self.user)):
             return NotFound(message, "It is installed globally: leave out -l.")
         for scope in self.scopes():
             if any(word in text for text in self.nearby(scope).left_to_pi):
-                return NotFound(
-                    f"{message} by pipkg", f"Pi manages it: run `pipkg import{scope.flag}`."
-                )
-        names = [each.name for each in self.installed(local)]
-        return NotFound(message, did_you_mean(word, names) + "`pipkg list` shows what is.")
+                hint = f"Pi manages it: run `pipkg import{scope.flag}`."
+                return NotFound(f"{message} by pipkg", hint)
+        guess = did_you_mean(word, (each.name for each in self.installed(local)))
+        if otherwise and not guess:
+            return otherwise
+        return NotFound(message, guess + "`pipkg list` shows what is.")
 
     def match(self, word: str, state: State) -> Installed | None:
         packages = state.packages

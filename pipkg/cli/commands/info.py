@@ -77,8 +77,7 @@ def run(args: Args) -> int:
         source = parse_source(args.target, workspace.config.cwd, args.subdir)
     except BadSource as error:
         if not installed:
-            unknown = workspace.not_installed(args.target, args.local)
-            raise unknown if unknown.hint.startswith(("Did", "It", "Pi")) else error from None
+            raise workspace.not_installed(args.target, args.local, otherwise=error) from None
         source = None
     # Another version of an installed package is asked about as a source.
     named = installed and args.target.lower() == installed.name.lower()
