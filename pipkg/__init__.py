@@ -1,3 +1,3 @@
 """A package manager and publisher for packages of the Pi coding agent."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
