@@ -13,6 +13,7 @@ RegistrationKind = Literal["tool", "command", "hook", "provider", "flag", "short
 
 REGISTRATION_KINDS: tuple[RegistrationKind, ...] = get_args(RegistrationKind)
 RESOURCE_KINDS = ("extensions", "skills", "prompts", "themes")
+PARSE_ERROR = "could not be parsed"
 
 
 class Violation(Struct, frozen=True):
@@ -91,6 +92,11 @@ class Scan(Struct, frozen=True):
     @property
     def capabilities(self) -> list[Capability]:
         return sorted({use.capability for use in self.uses})
+
+    @property
+    def parse_errors(self) -> list[Gap]:
+        """Likely syntax errors, with which Pi would not start."""
+        return [gap for gap in self.gaps if gap.reason == PARSE_ERROR]
 
     def names(self, kind: RegistrationKind) -> list[str]:
         return sorted({r.name for r in self.registrations if r.kind == kind and r.name is not None})

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from pipkg.package.findings import Gap
+from pipkg.package.findings import PARSE_ERROR, Gap
 from pipkg.package.scan.budget import NAMES_PER_IMPORT
 from pipkg.package.scan.imports import Import, ImportCalls
 from pipkg.package.scan.scopes import declared_by, hoisted_from, is_in_type, local_binding
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 Span = tuple[int, int]
+
+_NEWER_THAN_THE_GRAMMAR = rb"export\s+type\s*\*|\bwith\s*\{|[<,]\s*(in|out) |import(\s+defer|\()"
 
 
 class Outline:
@@ -130,9 +132,7 @@ class Outline:
         self.source.budget.tick()
         for statement in statements:
             if statement.node.has_error and not self.gaps:
-                self.gaps.append(
-                    Gap("could not be parsed", self.source.path, _error(statement).line)
-                )
+                self.gaps.append(_parse_gap(statement))
             if statement.type == "import_statement":
                 self._read_import(statement)
             elif statement.type == "export_statement":
@@ -225,10 +225,14 @@ def _bound_by(source: Source, clause: Node) -> Iterator[tuple[Node | None, str]]
             yield from ((name, "*") for name in node.named_children[-1:])
 
 
-def _error(code: Code) -> Code:
+def _parse_gap(code: Code) -> Gap:
     while not code.node.is_error:
         inner = next((child for child in code.node.children if child.has_error), None)
         if not inner:
             break
         code = Code(code.source, inner)
-    return code
+    data = code.source.data
+    nearby = data[max(code.start - 120, data.rfind(b"\n", 0, code.start) + 1) : code.start + 120]
+    is_new = re.search(_NEWER_THAN_THE_GRAMMAR, nearby.partition(b"\n")[0])
+    reason = "uses syntax that the scan cannot parse" if is_new else PARSE_ERROR
+    return Gap(reason, code.source.path, code.line)
