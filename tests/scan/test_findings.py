@@ -122,6 +122,20 @@ def test_compatibility(inspect, code, level):
     assert bool(scan.terminal_calls) == (level != "compatible")
 
 
+@pytest.mark.parametrize(
+    ("code", "may_stay"),
+    [
+        ("try { await ctx.ui.custom(f) } catch { await ctx.ui.select() }", True),
+        ("try { f() } catch { await ctx.ui.custom(f) }", False),
+        ("try { await ctx.ui.custom(f) } finally {}", False),
+        ("try { later(() => ctx.ui.custom(f)) } catch {}", False),
+    ],
+)
+def test_a_component_with_a_fallback_may_stay(inspect, code, may_stay):
+    [call] = inspect(factory(f'api.on("a", async (_, ctx) => {{ {code} }})')).scan.terminal_calls
+    assert call.replacement.startswith("It may stay") == may_stay
+
+
 def test_terminal_calls_alone_are_incompatible(inspect):
     assert inspect(factory('api.registerShortcut("a", {})')).scan.compatibility == "incompatible"
 

@@ -53,7 +53,7 @@ class Recorder:
         if value == "setRawMode" and call:
             found.terminal_calls.add(TerminalCall(value, known.RAW_REPLACEMENT, path, line))
         elif value in known.REPLACEMENTS and self._needs_terminal(value, arguments):
-            found.terminal_calls.add(TerminalCall(value, known.REPLACEMENTS[value], path, line))
+            found.terminal_calls.add(TerminalCall(value, _replacement(value, code), path, line))
         elif reason := self._obscurity(value, code):
             found.gaps.add(Gap(reason, path, line))
         if value.startswith("process.env."):
@@ -135,6 +135,11 @@ class Recorder:
         if value in _SHELLS:
             texts = [(text.split() or [HOLE])[0] for text in texts]
         return set(map(_shown, texts))
+
+
+def _replacement(value: str, code: Code) -> str:
+    is_caught = value == "ui.custom" and code.is_caught
+    return known.KEEP_FALLBACK if is_caught else known.REPLACEMENTS[value]
 
 
 _URL = r"(?:https?|wss?)://(?:[^/?#\0]*@)?([^/?#:@\0\[]+|\[[^\]\0]+\])(?:[:/?#]|$)"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from pipkg.package.scan.vocabulary import word_set
@@ -195,6 +196,15 @@ class Code:
     def is_assigned(self) -> bool:
         holder = self.parent
         return holder.type.endswith("assignment_expression") and holder.field("left") == self
+
+    @property
+    def is_caught(self) -> bool:
+        """Whether it stands in the `try` of a try/catch in its own function."""
+        inside = takewhile(lambda above: above.type not in FUNCTIONS, self.ancestors())
+        return any(
+            above.parent.field("body") == above and above.parent.field("handler")
+            for above in inside
+        )
 
     def returned(self) -> Iterator[Code]:
         """The expressions of a function's own `return` statements."""

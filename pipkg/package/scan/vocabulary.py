@@ -52,6 +52,7 @@ REPLACEMENTS = {
     "renderCall": _READABLE,
     "renderResult": _READABLE,
 }
+KEEP_FALLBACK = "It may stay, if its catch falls back to `select`, `input` or `confirm`."
 RAW_REPLACEMENT = "Ask with `select`, `input` or `confirm`: only a terminal has raw input."
 RAW_PACKAGES = ("blessed", "neo-blessed")
 
