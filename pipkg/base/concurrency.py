@@ -63,6 +63,8 @@ def attempt_each(
             if progress:
                 progress.advance(activity, next(done), len(listed))
 
+    if progress and listed:
+        progress.advance(activity, 0, len(listed))
     return each(attempt, listed)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -150,7 +151,8 @@ class Http:
             hint = "Check the address, and any token that is set for it."
             raise PipkgError(f"{shown} does not lead to a valid HTTP request", hint) from None
         except httpx.RequestError as error:
-            cause = without_credentials(str(error)) or "the connection failed"
+            cause = re.sub(r"^\[Errno -?\d+\] ", "", without_credentials(str(error)))
+            cause = cause or "the connection failed"
             if "CERTIFICATE_VERIFY_FAILED" in cause:
                 hint = "Name the server's CA in SSL_CERT_FILE, or as `cafile` in .npmrc."
                 raise Unavailable(f"{shown}: its certificate is not trusted", hint) from None

@@ -3,8 +3,8 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, groupby, repeat
 from typing import TextIO
 
 from pipkg.base.errors import Declined, PipkgError
@@ -146,13 +146,22 @@ class Console(Progress):
         columns = None if self.verbose else _columns(sys.stdout)
         return shorten(text, columns - column) if columns else text
 
+    def fitted_path(self, path: str, column: int) -> str:
+        """A path that would pass a terminal's edge loses its first folders, unless -v is given."""
+        columns = None if self.verbose else _columns(sys.stdout)
+        shown, rest = path, path
+        while columns and column + width_of(shown) > columns and "/" in rest:
+            rest = rest.partition("/")[2]
+            shown = "…/" + rest
+        return shown
+
     def advance(self, activity: str, done: int, total: int) -> None:
         if self.quiet or not _is_fancy(sys.stderr):
             return
         filled = _BAR_WIDTH * done // max(total, 1)
         bar = "━" * filled + "\x1b[2m" + "─" * (_BAR_WIDTH - filled) + "\x1b[0m"
         self._bar_shown = True
-        sys.stderr.write(f"\r\x1b[K{printable(activity)} {bar} {done}/{total}")
+        sys.stderr.write(f"\r\x1b[K{printable(activity)} {bar} {done}/{total}\r")
         sys.stderr.flush()
 
     def close(self) -> None:
@@ -193,16 +202,29 @@ def _columns(stream: TextIO) -> int | None:
 
 
 def _wrapped(pieces: list[tuple[str, str]], columns: int, indent: int) -> list[tuple[str, str]]:
-    """Break between words and Chinese characters, but never inside a `command`."""
     wrapped, column = [], 0
     for text, style in pieces:
-        for gap, word in re.findall(r"( *)(`[^`]*`\S*|[^\s\u2e80-\uffef]+|.|$)", text):
+        for gap, word in _words(text, columns - indent):
             if word and column > indent and column + width_of(gap + word) > columns:
                 gap, column = "", max(2, min(indent, columns - width_of(word))) if indent else 0
                 wrapped.append(("\n" + " " * column, ""))
             wrapped.append((gap + word, style))
             column += width_of(gap + word)
     return wrapped
+
+
+def _words(text: str, room: int) -> Iterator[tuple[str, str]]:
+    """What a line may not break in, with the spaces before it: a `command`, a path or a word.
+
+    Chinese prose has no spaces, and may break before any character but a closing mark.
+    """
+    for gap, word in re.findall(r"( *)(`[^`]*`\S*|[^ ]+|$)", text):
+        is_path = re.search(r"[/.]\w", word) and width_of(word) <= room
+        if word.isascii() or word.startswith("`") or is_path:
+            yield gap, word
+        else:
+            parts = re.findall(r"(?:[^\u2e80-\uffef]+|.)[，。、；：！？）」』》]*", word)
+            yield from zip(chain([gap], repeat("")), parts, strict=False)
 
 
 console = Console()

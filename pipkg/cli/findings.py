@@ -71,7 +71,8 @@ def scan_rows(report: Report, thorough: bool, porting: bool = False) -> Iterator
         yield from _registration_rows(scan, thorough)
         yield from _capability_rows(scan, thorough)
         level = scan.compatibility, _COMPATIBILITY_STYLES.get(scan.compatibility, "")
-        yield "piwin", [level, (" (in a host with no terminal)", "dim")]
+        doubt = " as far as it was parsed" if scan.parse_errors else ""
+        yield "piwin", [level, doubt, (" (in a host with no terminal)", "dim")]
     yield from _terminal_rows(scan, porting)
     for gap in scan.gaps if thorough else scan.gaps[:3]:
         yield "partly scanned", [(gap.reason, "yellow"), _at(gap.path, gap.line)]
@@ -79,6 +80,12 @@ def scan_rows(report: Report, thorough: bool, porting: bool = False) -> Iterator
         yield "partly scanned", [(f"and {len(scan.gaps) - 3} more", "dim")]
     for phrase in scan.not_covered:
         yield "not scanned", [phrase]
+
+
+def warn_of_parse_errors(name: str, report: Report) -> None:
+    if errors := report.scan.parse_errors:
+        places = some((place(gap.path, gap.line) for gap in errors), 3)
+        console.warn(f"{name} seems to have a syntax error at {places}, so Pi may not start")
 
 
 def show_scan_caveat(write: Callable[..., None], report: Report) -> None:
@@ -101,7 +108,7 @@ def _registration_rows(scan: Scan, thorough: bool) -> Iterator[Row]:
         elif named:
             spans: list[Span] = []
             for text, item in named[:_SHOWN]:
-                spans += [", " if spans else "", text, _at(item.path, item.line)]
+                spans += [f", {text}" if spans else text, _at(item.path, item.line)]
             more = f" and {len(named) - _SHOWN} more" if len(named) > _SHOWN else ""
             yield kind + "s", [*spans, more]
 
@@ -138,7 +145,8 @@ def _first_place(found: Sequence[Use | TerminalCall]) -> list[Span]:
 
 
 def _at(path: str, line: int | None) -> Span:
-    return f" {place(path, line)}", "dim"
+    # One column is kept for the comma or colon that may follow.
+    return f" {console.fitted_path(place(path, line), LABEL_WIDTH + 3)}", "dim"
 
 
 def _resource_name(path: str) -> str:

@@ -59,6 +59,8 @@ _OTHER_WORDS = {
     "ls": "list",
     "upgrade": "update",
     "show": "info",
+    "undo": "rollback",
+    "bundle": "pack --bundle",
 }
 # httpx imports these if it finds them, for a command line of its own and for asyncio.
 _UNUSED_EXTRAS = ("httpx._main", "anyio", "trio")
@@ -163,7 +165,8 @@ def dispatch(words: list[str]) -> int:
     if name == "help":
         return dispatch([*words, "--help"])
     if name not in COMMANDS:
-        guess = did_you_mean(_OTHER_WORDS.get(name, name), COMMANDS)
+        meant = _OTHER_WORDS.get(name)
+        guess = f"Did you mean `{meant}`? " if meant else did_you_mean(name, COMMANDS)
         raise UsageError(f"`{name}` is not a pipkg command", guess + "See `pipkg --help`.")
     module, parser = load_command(name)
     args = parser.parse(words)
@@ -177,4 +180,5 @@ def _overview() -> str:
     for title, commands in SECTIONS.items():
         lines += ["", f"{title}:", *(f"  {name:<12}{text}" for name, text in commands.items())]
     lines += ["", "examples:", *(f"  {line}" for line in _EXAMPLES.strip().splitlines())]
-    return "\n".join([*lines, "", "`pipkg COMMAND --help` shows a command's options."])
+    lines += ["", "`pipkg COMMAND --help` shows a command's options."]
+    return "\n".join([*lines, "`registry-ci --help` is for those who run a registry."])

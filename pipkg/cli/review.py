@@ -2,8 +2,8 @@
 
 import time
 
-from pipkg.base.errors import Declined
-from pipkg.base.text import byte_size, plural
+from pipkg.base.errors import Declined, PipkgError
+from pipkg.base.text import byte_size, plural, some
 from pipkg.cli.console import console
 from pipkg.cli.findings import (
     Row,
@@ -13,6 +13,7 @@ from pipkg.cli.findings import (
     show_rows,
     show_scan_caveat,
     waiver_rows,
+    warn_of_parse_errors,
 )
 from pipkg.deps.model import for_this_machine
 from pipkg.manage.candidate import Candidate, Refusal, enforce_rules, lock_dependencies
@@ -36,6 +37,8 @@ def show_candidate(workspace: Workspace, candidate: Candidate) -> None:
         console.warn(f"{candidate.name} {locked.label} is so new that `update` would still skip it")
     if release.notice:
         console.warn(f"{candidate.name} {locked.label} {release.notice}")
+    if not gains_of(workspace, candidate):
+        warn_of_parse_errors(candidate.name, candidate.report)
 
 
 def gains_of(workspace: Workspace, candidate: Candidate) -> list[Trait]:
@@ -53,14 +56,21 @@ def review_gains(workspace: Workspace, candidate: Candidate, yes: bool) -> None:
     old, new = candidate.previous.label, candidate.locked.label
     write = console.say if yes else console.tell
     write((candidate.name, "bold"), f" {old} → {new} gains:")
-    show_rows(write, [(t.kind, [(t.name, "yellow"), (f" {t.where}", "dim")]) for t in gains])
-    if not yes:
-        console.require_yes(
-            f"Update {candidate.name}?",
-            f"{candidate.name} stays at {old}: what {new} gains needs a yes",
-            f"Read it with `pipkg diff{candidate.scope.flag} {candidate.name}`,"
-            " then run this again with -y.",
-        )
+    show_rows(write, map(trait_row, gains))
+    warn_of_parse_errors(candidate.name, candidate.report)
+    if yes or console.confirm(f"Update {candidate.name}?"):
+        return
+    stays = f"{candidate.name} stays at {old}"
+    diff = f"`pipkg diff{candidate.scope.flag} {candidate.name}`"
+    if console.interactive:
+        raise Declined(f"{stays}.", f"{diff} shows what changed.")
+    hint = f"Read it with {diff}, then run this again with -y."
+    raise PipkgError(f"{stays}: what {new} gains needs a yes", hint)
+
+
+def trait_row(trait: Trait) -> Row:
+    targets = f": {some(trait.targets, 4)}" if trait.targets else ""
+    return trait.kind, [(trait.name, "yellow"), (f" {trait.where}", "dim"), targets]
 
 
 def enforce_or_offer(workspace: Workspace, candidate: Candidate, may_ask: bool) -> bool:

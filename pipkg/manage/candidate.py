@@ -15,7 +15,7 @@ from pipkg.manage.targets import build_target, target_of
 from pipkg.manage.workspace import Installed, Workspace
 from pipkg.package.findings import Report, Violation
 from pipkg.package.tree import Tree
-from pipkg.package.waivers import unwaived, waivers_for
+from pipkg.package.waivers import LOAD_RULES, unwaived, waivers_for
 from pipkg.scope.lockfile import Locked
 from pipkg.scope.scope import Scope, is_valid_name
 from pipkg.sources.model import (
@@ -118,6 +118,8 @@ def enforce_rules(workspace: Workspace, candidate: Candidate) -> None:
     else:
         command = install_command(candidate, {*candidate.allow, *waivers})
         hint = f"To install it anyway, running no script: `{command}`"
+        if not set(waivers).isdisjoint(LOAD_RULES):
+            hint = f"Tell its author, or name an earlier version. Only to force it in: `{command}`"
     raise Refusal(candidate, violations, waivers if may_waive else [], hint)
 
 

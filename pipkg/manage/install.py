@@ -37,8 +37,9 @@ def prepare(
     chosen = name or getattr(source, "alias", None)
     candidate.name = chosen or (same[0] if same else default_name(source, candidate.report))
     if not is_valid_name(candidate.name):
-        hint = "Choose one with --name: letters, digits, dots, dashes and underscores."
-        raise PipkgError(f"`{candidate.name}` cannot be the name of {source.text}", hint)
+        what = f"`{chosen}` cannot be the name of" if chosen else "there is no usable name for"
+        hint = "Choose one with --name: ASCII letters, digits, dots, dashes and underscores."
+        raise PipkgError(f"{what} {source.text}", hint)
     if isinstance(source, GitSource) and source.login:
         workspace.progress.warn(
             f"the credentials in the address of {source.text} are used once, and kept nowhere",

@@ -16,6 +16,8 @@ class Trait(Struct, frozen=True):
     kind: str
     name: str
     where: str
+    # The programs, hosts, paths or variables that a capability names.
+    targets: list[str] = []
 
 
 def traits(locked: Locked, report: Report | None) -> dict[tuple[str, str], Trait]:
@@ -50,8 +52,10 @@ def _each_trait(locked: Locked, report: Report | None) -> Iterator[Trait]:
         )
     if report is None:
         return
-    for use in report.scan.uses:
-        yield Trait("capability", use.capability, f"{use.path}:{use.line}")
+    for capability in report.scan.capabilities:
+        first, *_ = uses = [use for use in report.scan.uses if use.capability == capability]
+        targets = list(dict.fromkeys(use.target for use in uses if use.target))
+        yield Trait("capability", capability, f"{first.path}:{first.line}", targets)
     for item in report.scan.registrations:
         yield Trait(item.kind, item.name or "(computed name)", f"{item.path}:{item.line}")
     for gap in report.scan.gaps:

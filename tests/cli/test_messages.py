@@ -59,7 +59,7 @@ def test_the_life_of_a_package(box, npm):
         demo  project  1.0.0    1.1.0    1.1.0   outdated
         $ pipkg update -y
         demo 1.0.0 → 1.1.0 gains:
-          capability      exec index.ts:6
+          capability      exec index.ts:6: git
           tool            probe index.ts:5
         Updated demo 1.0.0 → 1.1.0 in this project
         A running Pi needs /reload to see this. `pipkg rollback NAME` goes back.
@@ -75,9 +75,10 @@ def test_the_life_of_a_package(box, npm):
         demo  1.1.0    npm:demo
           tools           probe index.ts:5
           commands        /demo index.ts:4
-          capabilities    exec pi.exec git index.ts:6
+          capabilities    exec index.ts:6: git
           piwin           compatible (in a host with no terminal)
-        A scan informs and is no sandbox: extensions run with all your rights.
+        `pipkg info -v NAME` shows every finding. A scan informs and is no sandbox:
+        extensions run with all your rights.
         $ pipkg rollback demo
         Rolled back demo 1.1.0 → 1.0.0 in this project
         A running Pi needs /reload to see this.

@@ -25,9 +25,13 @@ pipkg install git:github.com/OWNER/REPO@v1 --subdir packages/tools
 pipkg install --registry OWNER/NAME
 pipkg install npm:pi-mermaid --allow dependencies
 """
+_CONSENT = """\
+It shows what each can do, and on a terminal it then asks. In a script it goes
+ahead, unless an installed package would gain powers: that needs -y."""
 
 
 def configure(parser: Parser) -> None:
+    parser.description = f"{parser.description}\n{_CONSENT}"
     add = parser.add_argument
     add("sources", nargs="*", metavar="SOURCE", help="npm:NAME, git:HOST/PATH, a URL or a path")
     add(
@@ -56,7 +60,12 @@ def run(args: Args) -> int:
     if not workspace.state(scope).packages and args.local:
         note_project_above(workspace)
     with workspace.store.lock():
-        fetched = attempt_each(lambda s: prepare(workspace, scope, s, args.name, allow), sources)
+        fetched = attempt_each(
+            lambda source: prepare(workspace, scope, source, args.name, allow),
+            sources,
+            "Fetching",
+            console,
+        )
         problems: list[PipkgError] = []
         candidates = sift(fetched, problems)
         _admit(workspace, candidates, problems, args)
@@ -155,7 +164,8 @@ def _admit(
         return
     unasked = [each.name for each in unseen if not gains_of(workspace, each)]
     asks = unasked and console.interactive and not args.yes and not args.dry_run
-    if asks and not console.confirm(f"Install {', '.join(unasked)}?", default=True):
+    seems_sound = not any(each.report.scan.parse_errors for each in unseen)
+    if asks and not console.confirm(f"Install {', '.join(unasked)}?", default=seems_sound):
         problems.append(Declined("Nothing was installed."))
 
 

@@ -40,12 +40,13 @@ class Package(Struct, frozen=True):
 SHAPE = list[Package]
 EXAMPLES = """
 pipkg list
-pipkg list -v
+pipkg list -v pi-aliases
 pipkg list -l --json
 """
 
 
 def configure(parser: Parser) -> None:
+    parser.add_argument("names", nargs="*", metavar="NAME", help="list only these")
     parser.shared("local")
 
 
@@ -55,10 +56,12 @@ def run(args: Args) -> int:
     drift = {s.scope: {d.name: d for d in find_drift(workspace, s)} for s in states}
     project = workspace.nearby(workspace.project)
     masked = {s: set() if s.scope.is_project else masked_names(s, project) for s in states}
+    wanted = {(each.scope, each.name) for each in workspace.select(args.names, args.local)}
     listed = {
         state: [
             _describe(workspace, state, name, drift[state.scope], masked[state])
             for name in state.packages
+            if (state.scope, name) in wanted
         ]
         for state in states
     }
@@ -67,7 +70,7 @@ def run(args: Args) -> int:
         if packages:
             _show_scope(workspace, state, packages)
     if any(listed.values()) and not console.json:
-        console.say((_closing_line(), "dim"))
+        console.say((_closing_line(), "dim"), indent=0)
     for scope, drifted in drift.items():
         for message in drift_messages(drifted.values()):
             console.warn(f"drift in {message}", f"Run `pipkg sync{scope.flag}`.")
@@ -108,8 +111,9 @@ def _show_scope(workspace: Workspace, state: State, packages: list[Package]) -> 
         if console.verbose and (report := workspace.report(state.packages[package.name])):
             from pipkg.cli.findings import scan_rows, show_rows, waiver_rows
 
-            findings = scan_rows(report, thorough=True, porting=True)
-            show_rows(console.out, [*waiver_rows(package.allow), *findings])
+            show_rows(
+                console.out, [*waiver_rows(package.allow), *scan_rows(report, thorough=False)]
+            )
         elif remark := _remark(package):
             console.out("  ", (remark, "dim"), indent=2)
 
@@ -123,7 +127,7 @@ def _closing_line() -> str:
         return "`pipkg list -v` shows what each one registers and can do, with file and line."
     from pipkg.cli.findings import SCAN_CAVEAT
 
-    return SCAN_CAVEAT
+    return f"`pipkg info -v NAME` shows every finding. {SCAN_CAVEAT}"
 
 
 def _row(state: State, package: Package) -> list[Span]:
