@@ -31,8 +31,17 @@ class Failure(Struct, frozen=True):
     error: Problem
 
 
+class LeftToPi(PipkgError):
+    """A package that Pi already runs breaks rules. The author's fixes are no use to this user."""
+
+    def __init__(self, message: str, hint: str, violations: list[Violation]) -> None:
+        super().__init__(message, hint)
+        self.violations = violations
+
+
 def show_failure(error: PipkgError) -> None:
-    console.error(error, _violation_lines(Problem.of(error).violations))
+    with_fixes = not isinstance(error, LeftToPi)
+    console.error(error, _violation_lines(Problem.of(error).violations, with_fixes))
 
 
 def emit_failure(error: PipkgError) -> None:
@@ -47,7 +56,9 @@ def show_violations(violations: list[Violation]) -> None:
         console.out(*spans, indent=4)
 
 
-def _violation_lines(violations: list[Violation]) -> Iterator[Sequence[Span]]:
+def _violation_lines(
+    violations: list[Violation], with_fixes: bool = True
+) -> Iterator[Sequence[Span]]:
     """Every violation, with the author's fix once for those that share it."""
     for (rule, fix), group in groupby(violations, key=lambda v: (v.rule, v.fix)):
         alike = list(group)
@@ -57,4 +68,5 @@ def _violation_lines(violations: list[Violation]) -> Iterator[Sequence[Span]]:
             yield "  ", (rule, "bold"), "  ", where, violation.message
         if len(alike) > len(shown):
             yield "    ", (f"and {len(alike) - len(shown):,} more, which -v lists", "dim")
-        yield "    ", (f"fix: {fix}", "dim")
+        if with_fixes:
+            yield "    ", (f"fix: {fix}", "dim")

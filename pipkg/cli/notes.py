@@ -1,11 +1,14 @@
 """Remarks about the scopes that several commands make."""
 
 from collections.abc import Iterable
+from itertools import groupby
 
+from pipkg.base.errors import PipkgError
 from pipkg.base.text import plural, some
 from pipkg.cli.console import console
-from pipkg.manage.status import Drift
+from pipkg.manage.status import ABSENT, Drift
 from pipkg.manage.workspace import Workspace
+from pipkg.scope.scope import Scope
 
 
 def note_left_to_pi(workspace: Workspace, local: bool) -> bool:
@@ -23,9 +26,26 @@ def note_project_above(workspace: Workspace) -> None:
         console.warn(f"the project's packages are in {above}", "Pi looks only where it is started.")
 
 
-def drift_messages(drifts: Iterable[Drift]) -> list[str]:
-    """One line for the packages that share a fault."""
-    names: dict[str, list[str]] = {}
+def drift_problems(scope: Scope, drifts: Iterable[Drift]) -> list[PipkgError]:
+    """One for the packages that share a fault."""
+    names: dict[tuple[str, str], list[str]] = {}
     for drift in drifts:
-        names.setdefault(drift.message, []).append(drift.name)
-    return [f"{some(alike, 8)}: {message}" for message, alike in names.items()]
+        names.setdefault((drift.message, drift.remedy(scope)), []).append(drift.name)
+    problems = []
+    for (message, remedy), alike in names.items():
+        text = f"drift in {some(alike, 8)}: {message}"
+        if message == ABSENT:
+            text = f"not installed on this machine yet: {some(alike, 8)}"
+        problems.append(PipkgError(text, f"Run {remedy}."))
+    return problems
+
+
+def show_findings(findings: Iterable[tuple[str, str, str]]) -> None:
+    """Each is a label, a message and a next step. Neighbours that share the step show it once."""
+    for step, alike in groupby(findings, key=lambda finding: finding[2]):
+        for label, message, _ in alike:
+            console.out((label, "red"), "  ", message, indent=2)
+        if step:
+            bare_command = step.startswith("`") and not step.endswith(".")
+            hint = f"Run {step}." if bare_command else step
+            console.out("  ", ("hint:", "cyan"), " ", hint, indent=8)

@@ -1,11 +1,13 @@
 """Reporting what a plan did, or would do."""
 
+import os
 from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from pipkg.base.errors import PipkgError
+from pipkg.base.text import some
 from pipkg.cli.console import Span, console
 from pipkg.cli.failures import Problem, show_failure
 from pipkg.manage.plan import Drop, Hide, Plan, Put, Redirect, Step, Switch
@@ -17,6 +19,7 @@ _DONE = {
     "update": "Updated",
     "rollback": "Rolled back",
     "restore": "Restored",
+    "change": "Changed",
     "import": "Imported",
     "remove": "Removed",
     "eject": "Ejected",
@@ -25,7 +28,7 @@ _DONE = {
     "redirect": "Redirected",
 }
 _UNSEEN = ("import", "eject", "redirect")
-_NEED_TRUST = ("install", "import", "restore", "enable", "disable")
+_NEED_TRUST = ("install", "import", "enable", "disable")
 
 
 class Change(Struct, frozen=True):
@@ -35,6 +38,8 @@ class Change(Struct, frozen=True):
     version: str | None = None
     previous: str | None = None
     remark: str | None = None
+    # A restore of what this machine never had in this scope.
+    first: bool = False
 
 
 class Outcome(Struct, frozen=True):
@@ -63,19 +68,37 @@ def conclude(
         console.say((f"A running Pi needs /reload to see this.{undo}", "dim"), indent=2)
     if idle and not changes and not problems:
         console.note(idle)
-    if not dry_run and any(c.scope == "project" and c.action in _NEED_TRUST for c in changes):
-        _warn_if_untrusted(workspace)
+    if not dry_run:
+        _advise_on_project(workspace, plans, [c for c in changes if c.scope == "project"])
     for problem in problems:
         show_failure(problem)
     console.emit(Outcome(not problems, dry_run, changes, list(map(Problem.of, problems))))
     return 1 if problems else 0
 
 
-def _warn_if_untrusted(workspace: Workspace) -> None:
-    if workspace.nearby(workspace.project).entries and not workspace.trusted:
+def note_only_in_project(plans: list[Plan], local: bool, files: str) -> None:
+    """Without -l, a change to committed files could pass for a private one."""
+    steps = (step for plan in plans if plan.scope.is_project for step in plan.steps)
+    if not local and (names := some(step.name for step in steps if not isinstance(step, Hide))):
+        console.note(f"Only this project has {names}, so this edits the team's {files}.")
+
+
+def _advise_on_project(workspace: Workspace, plans: list[Plan], changes: list[Change]) -> None:
+    if not changes:
+        return
+    project = workspace.nearby(workspace.project)
+    steps = (step for plan in plans if plan.scope.is_project for step in plan.steps)
+    new = {s.name for s in steps if isinstance(s, Put) and s.action == "install" and not s.previous}
+    # There is no lockfile without a package, so this made it.
+    if new and new == project.packages.keys():
+        console.note("Commit .pi/settings.json and .pi/pipkg.lock; teammates run `pipkg sync`.")
+    # Every run in CI is a first one, and no one is there to choose.
+    arrived = any(change.first for change in changes) and not os.environ.get("CI")
+    needs_trust = arrived or any(change.action in _NEED_TRUST for change in changes)
+    if needs_trust and project.entries and not workspace.trusted:
         console.warn(
             "Pi does not trust this project yet, and until then ignores its packages",
-            "Start `pi` here once and choose Trust, or give it -a.",
+            "Start `pi` here once and choose Trust; `pi -a` trusts it for one run.",
         )
 
 
@@ -91,8 +114,11 @@ def _describe(scope: Scope, step: Step) -> Change | None:
                 for source in step.takes_over[:1]
                 if step.action != "import"
             ]
+            previous = step.displaces or previous
             before = previous.label if previous and previous.label != locked.label else None
-            return Change(step.action, name, kind, locked.label, before, ", ".join(remarks) or None)
+            remarks += ["with other files than before"] * bool(step.displaces and not before)
+            remark = ", ".join(remarks) or None
+            return Change(step.action, name, kind, locked.label, before, remark, step.first)
         case Drop(previous=previous, leaving=leaving):
             label = previous.label if previous else None
             return Change(
@@ -115,10 +141,13 @@ def _describe(scope: Scope, step: Step) -> Change | None:
 
 
 def _spans(change: Change, dry_run: bool) -> list[Span]:
-    action = change.action.replace("rollback", "roll back")
+    action = change.action
+    if action == "restore":
+        action = "install" if change.first else "change" if change.previous else action
+    would = f"Would {action.replace('rollback', 'roll back')}"
     versions = " → ".join(filter(None, [change.previous, change.version]))
     return [
-        (f"Would {action}", "yellow") if dry_run else (_DONE[change.action], "green"),
+        (would, "yellow") if dry_run else (_DONE[action], "green"),
         " ",
         (change.name, "bold"),
         f" {versions}" if versions else "",

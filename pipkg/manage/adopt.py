@@ -66,8 +66,11 @@ def ejection(workspace: Workspace, installed: Installed) -> Iterator[tuple[Scope
     yield scope, Drop(name, locked, leaving)
     if scope.is_project:
         # Pi would not know its own entry for a twin of a global link.
-        covered, twins = {name, *identities_of(locked)}, workspace.nearby(workspace.user).packages
-        yield from ((scope, Hide(n, True)) for n in twins if is_twin(n, twins[n], covered))
+        covered, user = {name, *identities_of(locked)}, workspace.nearby(workspace.user)
+        for twin, its_lock in user.packages.items():
+            is_on_here = user.is_enabled(twin) and twin not in workspace.state(scope).hidden
+            if is_on_here and is_twin(twin, its_lock, covered):
+                yield scope, Hide(twin, True)
     elif name in entries.overridden_names(workspace.nearby(workspace.project).entries):
         yield workspace.project, Redirect(name, entries.override_source(name), leaving)
 

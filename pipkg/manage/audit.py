@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pipkg.base.concurrency import attempt_each
-from pipkg.base.errors import PipkgError
+from pipkg.base.errors import NotFound, PipkgError
 from pipkg.base.formats import decode_reply
 from pipkg.base.versions import satisfies
 from pipkg.deps.model import package_name
 from pipkg.manage.workspace import Installed, Workspace
+from pipkg.sources.fetcher import Fetcher
 from pipkg.sources.model import NpmSource, RegistrySource
 from pipkg.sources.npm import NpmClient
 from pipkg.sources.parse import source_of
@@ -36,7 +38,7 @@ class _Advisory(Struct):
 
 def upstream_findings(workspace: Workspace, installed: Installed) -> Iterator[Finding]:
     """What the package's registry says today about the locked release."""
-    locked, name, flag = installed.locked, installed.name, installed.scope.flag
+    locked, name = installed.locked, installed.name
     fetcher, version = workspace.supply(installed.scope).fetcher, locked.version or ""
     match source := source_of(locked):
         case NpmSource():
@@ -46,7 +48,8 @@ def upstream_findings(workspace: Workspace, installed: Installed) -> Iterator[Fi
             now = fetcher.registry.listed(source, version)
         case _:
             return
-    move = f"`pipkg install{flag} {source.identity}` takes the best release that is left."
+    withdrawn = now is None or now.notice
+    move = installed.way_off_release(_has_sound_release(fetcher, source)) if withdrawn else ""
     if now is None:
         yield Finding("removed", name, f"{name} {version} is no longer in its registry", move)
         return
@@ -65,6 +68,16 @@ def upstream_findings(workspace: Workspace, installed: Installed) -> Iterator[Fi
             yield Finding(
                 "rewritten", name, message, "Yours is unchanged. Ask its maintainers why."
             )
+
+
+def _has_sound_release(fetcher: Fetcher, source: NpmSource | RegistrySource) -> bool:
+    if isinstance(source, RegistrySource):
+        listing = fetcher.registry.index(source.index).listings.get(source.id)
+        return bool(listing and listing.candidates())
+    try:
+        return not fetcher.resolve(replace(source, wanted="")).notice
+    except NotFound:
+        return False
 
 
 def ask_upstream(workspace: Workspace, packages: list[Installed]) -> Iterator[Finding]:

@@ -24,13 +24,15 @@ from pipkg.sources.model import (
 from pipkg.sources.parse import source_of
 
 Status = Literal["current", "outdated", "pinned", "cooling", "skipped", "withdrawn", "unknown"]
+Withdrawal = Literal["yanked", "deprecated"]
 
 
 class Prospect(Struct):
     installed: Installed
     # The newest release that the source text allows, and the newest of all.
-    allowed: str
-    latest: str
+    # Either is None when every such release was yanked.
+    allowed: str | None
+    latest: str | None
     # What `update` would take now, and the newest that it would take if nothing held it back.
     update: Release | None = None
     newest: Release | None = None
@@ -51,6 +53,13 @@ class Prospect(Struct):
         if self.notice:
             return "withdrawn"
         return "pinned" if self.beyond else "current"
+
+    @property
+    def withdrawal(self) -> Withdrawal | None:
+        """What has become of the installed release."""
+        if not self.notice:
+            return None
+        return "yanked" if self.installed.locked.repository else "deprecated"
 
 
 def look_ahead(workspace: Workspace, installed: Installed, history: History) -> Prospect:
@@ -75,6 +84,16 @@ def look_ahead(workspace: Workspace, installed: Installed, history: History) -> 
     return prospect
 
 
+def pinned_source(locked: Locked) -> str | None:
+    """The source text that keeps `update` at this release. A local path has none."""
+    match source := source_of(locked):
+        case NpmSource() | RegistrySource():
+            return f"{source.identity}@{locked.version}"
+        case GitSource():
+            return replace(source, ref=locked.commit).text
+    return None
+
+
 def _look_at_versions(
     prospect: Prospect,
     fetcher: Fetcher,
@@ -94,6 +113,9 @@ def _look_at_versions(
         order = [listed.version for listed in listing.versions]
         if listed := fetcher.registry.listed(source, locked.version or ""):
             prospect.notice = listed.notice
+        if not listing.candidates():
+            prospect.allowed = prospect.latest = None
+            return
 
     def is_newer(release: Release) -> bool:
         version = release.pin.version
@@ -107,6 +129,8 @@ def _look_at_versions(
     prospect.latest = latest.pin.version or ""
     if is_newer(latest) and (not newest or is_older(newest.pin.version, prospect.latest)):
         prospect.beyond = f"{unpinned.text}@{prospect.latest}" if pinned else unpinned.text
+    if prospect.withdrawal == "yanked":
+        prospect.allowed = newest.pin.version if newest else None
     if not newest or not is_newer(newest):
         return
     _check_same_home(locked, newest)

@@ -29,6 +29,10 @@ class Put(Struct, frozen=True, tag=True):
     enabled: bool | None = None
     # Pi's own entries for the same package, which this one replaces in place.
     takes_over: list[str] = []
+    # For a restore, whose `previous` is already the new one: other code that was linked here.
+    displaces: Locked | None = None
+    # For a restore: this machine never had the package in this scope.
+    first: bool = False
 
 
 class Drop(Struct, frozen=True, tag=True):
@@ -149,7 +153,7 @@ def _remember(step: Put, history: History, now: float) -> None:
         history.versions[name] = versions[: kept[-1] + 1] if kept else [Version(step.locked, now)]
         # The digest too, as the same files can come back in a later commit.
         skipped |= {step.previous.mark, step.previous.digest}
-    elif [v.locked for v in history.versions.get(name, [])[-1:]] != [step.locked]:
+    elif history.last_linked(name) != step.locked:
         earlier = history.earlier(name, step.locked)[-MAX_EARLIER_VERSIONS:]
         history.versions[name] = [*earlier, Version(step.locked, now)]
     if step.action in ("install", "rollback"):

@@ -46,9 +46,9 @@ class Damage(Struct):
 def find_damage(workspace: Workspace) -> list[Damage]:
     store, users = workspace.store, _users(workspace)
     suspects = [(store.trees, name) for name in store.trees.names() if not store.rehash(name)]
-    found = [Damage(s, n, _changed(workspace, s, n), users.get(n, [])) for s, n in suspects]
+    found = [Damage(s, n, changed_files(workspace, s, n), users.get(n, [])) for s, n in suspects]
     for name in store.views.names():
-        if files := _changed(workspace, store.views, name):
+        if files := changed_files(workspace, store.views, name):
             found.append(Damage(store.views, name, files, users.get(name, [])))
     for name, its_users in users.items():
         shelf = store.trees if name == its_users[0].locked.digest else store.views
@@ -105,7 +105,7 @@ def _every_version(workspace: Workspace) -> Iterator[Installed]:
     yield from workspace.installed()
 
 
-def _changed(workspace: Workspace, shelf: Shelf, name: str) -> list[str]:
+def changed_files(workspace: Workspace, shelf: Shelf, name: str) -> list[str]:
     inventory = shelf.inventory(name)
     try:
         found = workspace.store.survey(shelf.folder / name, inventory)

@@ -5,6 +5,7 @@ import re
 from msgspec.structs import replace
 
 from pipkg.base.errors import PipkgError
+from pipkg.base.files import link_target
 from pipkg.manage.candidate import Candidate, check_reach, enforce_rules, store_candidate, successor
 from pipkg.manage.foreign import foreign_packages, identities_of
 from pipkg.manage.plan import Drop, Plan, Put, Remask, Step, Switch
@@ -13,7 +14,7 @@ from pipkg.manage.sync import needs_remask
 from pipkg.manage.update import plan_replacements
 from pipkg.manage.workspace import Installed, Workspace
 from pipkg.package.tree import Tree, escape_reason
-from pipkg.scope.history import all_histories
+from pipkg.scope.history import History, all_histories, is_same_content, read_history
 from pipkg.scope.lockfile import RESTORE_HINT
 from pipkg.scope.recent import Edit, undone_edits
 from pipkg.scope.scope import Scope
@@ -83,12 +84,21 @@ def plan_sync(
     tidying: list[tuple[Scope, Step]] = []
     for state in map(workspace.state, scopes):
         redo = _to_redo(workspace, state)
+        history = read_history(workspace.config.home, state.scope)
         for candidate in (each for each in restored if each.scope == state.scope):
             taken = redo[candidate.name].swapped if candidate.name in redo else []
             put = replace(candidate.put(workspace, "restore"), takes_over=taken)
-            puts.append((state.scope, put))
+            puts.append((state.scope, _with_past(put, state.scope, history)))
         tidying += [(state.scope, step) for step in _tidying_steps(workspace, state, redo)]
     return plan_replacements(workspace, puts, tidying, frozen)
+
+
+def _with_past(put: Put, scope: Scope, history: History) -> Put:
+    had = history.last_linked(put.name)
+    if had is None:
+        return replace(put, first=link_target(scope.link(put.name)) is None)
+    unchanged = had.label == put.locked.label and is_same_content(had, put.locked)
+    return put if unchanged else replace(put, displaces=had)
 
 
 def _to_redo(workspace: Workspace, state: State) -> dict[str, Edit]:

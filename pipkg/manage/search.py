@@ -86,10 +86,9 @@ def _search_registry(workspace: Workspace, query: Query, max_age: int) -> list[H
     config = workspace.config
 
     def tabulate() -> list[_Row]:
-        from pipkg.base.http import Http
-        from pipkg.registry.index import load_index
+        from pipkg.sources.registry import RegistryClient
 
-        index = load_index(config.registry, Http(config.cache, offline=config.offline))
+        index = RegistryClient(config).index()
         return [
             _Row(text, haystack(*text), versions[0].version)
             for package_id, item in index.listings.items()

@@ -8,15 +8,21 @@ from pipkg.base.files import children, link_target
 from pipkg.manage.targets import target_of
 from pipkg.manage.workspace import Workspace
 from pipkg.scope.recent import undone_edits
-from pipkg.scope.scope import name_of_link
+from pipkg.scope.scope import Scope, name_of_link
 from pipkg.scope.state import State
 
 UNDONE = "a `pi` command that ran at the same time undid pipkg's change to settings.json"
+ABSENT = "not installed on this machine"
 
 
 class Drift(Struct, frozen=True):
     name: str
     message: str
+    # Bytes in the store are wrong, which is for `audit` to mend.
+    damaged: bool = False
+
+    def remedy(self, scope: Scope) -> str:
+        return "`pipkg audit --fix`" if self.damaged else f"`pipkg sync{scope.flag}`"
 
 
 def find_drift(workspace: Workspace, state: State) -> Iterator[Drift]:
@@ -28,7 +34,7 @@ def find_drift(workspace: Workspace, state: State) -> Iterator[Drift]:
         link = state.scope.link(name)
         target = link_target(link)
         if not link.exists():
-            yield Drift(name, "not installed on this machine")
+            yield Drift(name, ABSENT)
         elif all(target != target_of(workspace.store, locked, view) for view in (False, True)):
             yield Drift(name, "linked to another version than the lockfile names")
         elif name not in state.named:

@@ -3,6 +3,7 @@
 from pipkg.manage.loadout import loaded_extensions
 from pipkg.manage.plan import Drop, Hide, Plan, Step, Switch, by_scope
 from pipkg.manage.workspace import Installed, Workspace
+from pipkg.scope.entries import is_override
 from pipkg.scope.scope import Scope
 
 
@@ -12,6 +13,8 @@ def plan_switch(workspace: Workspace, words: list[str], enabled: bool, local: bo
         if found := workspace.look_up(word, local):
             if workspace.state(found.scope).is_enabled(found.name) != enabled:
                 steps.append((found.scope, Switch(found.name, enabled)))
+                if enabled and _would_load_twice_here(workspace, found):
+                    steps.append((workspace.project, Hide(found.name, True)))
             else:
                 workspace.progress.note(_already(workspace, found, enabled))
         elif local and (name := _global_name(workspace, word)):
@@ -19,7 +22,8 @@ def plan_switch(workspace: Workspace, words: list[str], enabled: bool, local: bo
                 steps.append((workspace.project, Hide(name, not enabled)))
         else:
             raise workspace.not_installed(word, local)
-    return by_scope(steps)
+    # The project's mask must be in place before a global package comes on.
+    return by_scope(steps)[::-1] if enabled else by_scope(steps)
 
 
 def plan_remove(workspace: Workspace, words: list[str], local: bool) -> list[Plan]:
@@ -34,6 +38,18 @@ def plan_remove(workspace: Workspace, words: list[str], local: bool) -> list[Pla
             raise workspace.not_installed(word, local)
         steps[listing[0], word] = Drop(word, None)
     return by_scope((scope, step) for (scope, _), step in steps.items())
+
+
+def _would_load_twice_here(workspace: Workspace, found: Installed) -> bool:
+    """Pi does not know its own entry in this project for a twin of a global link."""
+    project = workspace.nearby(workspace.project)
+    if found.scope.is_project or not project.foreign or found.name in project.hidden:
+        return False
+    from pipkg.manage.foreign import foreign_packages, identities_of
+
+    identities = identities_of(found.locked)
+    packages = (each for each in foreign_packages(project) if not is_override(each.entry))
+    return any(each.identity in identities for each in packages)
 
 
 def _already(workspace: Workspace, found: Installed, enabled: bool) -> str:

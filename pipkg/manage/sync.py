@@ -13,20 +13,27 @@ from pipkg.scope.state import State
 def find_faults(workspace: Workspace, state: State) -> list[Drift]:
     """Drift, and what only a look at the store and the mask shows."""
     faults = {drift.name: drift for drift in find_drift(workspace, state)}
-    store = workspace.store
     for name, locked in state.packages.items():
-        if name not in faults:
-            target = link_target(state.scope.link(name)) or store.path(locked.digest)
-            is_view = target.parent == store.views.folder
-            if (is_view and not store.views.untouched(target.name)) or not store.load(
-                locked.digest
-            ):
-                faults[name] = Drift(name, "changed files in the store")
+        if name not in faults and (fault := _fault_in_store(workspace, state, name, locked.digest)):
+            faults[name] = fault
     for name in stray_links(state):
         faults[name] = Drift(name, "still linked, though neither file names it")
     if not faults and needs_remask(workspace, state):
         faults[""] = Drift("the mask", "does not hide this machine's global packages as it should")
     return list(faults.values())
+
+
+def _fault_in_store(workspace: Workspace, state: State, name: str, digest: str) -> Drift | None:
+    store, message = workspace.store, "changed files in the store"
+    if not store.load(digest):
+        return Drift(name, message, damaged=True)
+    target = link_target(state.scope.link(name))
+    if not target or target.parent != store.views.folder or store.views.untouched(target.name):
+        return None
+    from pipkg.manage.repair import changed_files
+
+    # `audit` goes by the bytes, so a view in which only times changed is left to `sync`.
+    return Drift(name, message, damaged=bool(changed_files(workspace, store.views, target.name)))
 
 
 def needs_remask(workspace: Workspace, state: State) -> bool:
@@ -53,17 +60,17 @@ def clashing(workspace: Workspace, state: State) -> list[Drift]:
 
 def to_restore(workspace: Workspace, state: State, faults: list[Drift]) -> list[Installed]:
     """All but the packages that this machine has already admitted to this scope, as they are."""
-    versions = read_history(workspace.config.home, state.scope).versions
+    history = read_history(workspace.config.home, state.scope)
     faulty = {fault.name for fault in faults}
     if not state.scope.lockfile.exists():
         # It was deleted, and this machine still knows what it held.
-        known = (name for name in state.named if versions.get(name))
-        return [Installed(state.scope, name, versions[name][-1].locked) for name in known]
+        known = {name: history.last_linked(name) for name in state.named}
+        return [Installed(state.scope, name, locked) for name, locked in known.items() if locked]
     return [
         Installed(state.scope, name, locked)
         for name, locked in state.packages.items()
         if name in faulty
-        or [version.locked for version in versions.get(name, [])[-1:]] != [locked]
+        or history.last_linked(name) != locked
         or (locked.allow and not workspace.config.waivers)
     ]
 

@@ -7,7 +7,8 @@ from pipkg.manage.clashes import vet
 from pipkg.manage.plan import Plan, Put, Step, Unlink, by_scope
 from pipkg.manage.targets import build_target, target_of
 from pipkg.manage.workspace import Installed, Workspace
-from pipkg.scope.history import History, read_history
+from pipkg.scope.history import History, is_same_content, read_history
+from pipkg.scope.lockfile import Locked
 from pipkg.scope.scope import Scope
 
 
@@ -42,7 +43,7 @@ def plan_replacements(
 
 def plan_rollback(workspace: Workspace, words: list[str], local: bool, dry_run: bool) -> list[Plan]:
     chosen = workspace.select(words, local)
-    histories = {s: read_history(workspace.config.home, s) for s in {each.scope for each in chosen}}
+    histories = workspace.histories(chosen)
     puts = [_step_back(workspace, each, histories[each.scope], dry_run) for each in chosen]
     plans, problems = plan_replacements(workspace, puts)
     for problem in problems:
@@ -50,29 +51,54 @@ def plan_rollback(workspace: Workspace, words: list[str], local: bool, dry_run: 
     return plans
 
 
-def recently_updated(workspace: Workspace, local: bool) -> list[str]:
-    """The packages that have a version to go back to, the latest change first."""
-    changes = [
-        (versions[-1].installed, name)
-        for scope in workspace.scopes(local)
-        for name, versions in read_history(workspace.config.home, scope).versions.items()
-        if len(versions) > 1
-    ]
-    return [name for _, name in sorted(changes, reverse=True)]
+def recently_changed(workspace: Workspace, local: bool) -> list[Installed]:
+    """The packages that this machine has linked, the latest install or update first."""
+    changes = []
+    for state in map(workspace.nearby, workspace.scopes(local)):
+        versions = read_history(workspace.config.home, state.scope).versions
+        changes += [
+            (versions[name][-1].installed, Installed(state.scope, name, locked))
+            for name, locked in state.packages.items()
+            if versions.get(name)
+        ]
+    return [each for _, each in sorted(changes, key=lambda change: -change[0])]
+
+
+def revertible(workspace: Workspace, packages: list[Installed]) -> list[Installed]:
+    """Those that have a version to go back to."""
+    histories = workspace.histories(packages)
+    return [each for each in packages if _way_back(workspace, each, histories[each.scope])[0]]
+
+
+def _way_back(
+    workspace: Workspace, installed: Installed, history: History
+) -> tuple[Locked | None, dict[str, str]]:
+    """The version to go back to, and the yanked ones on the way, with their reasons."""
+    yanked: dict[str, str] = {}
+    for version in reversed(history.versions.get(installed.name, [])):
+        locked = version.locked
+        if is_same_content(locked, installed.locked):
+            continue
+        if not (yank := workspace.yanks.of(locked)):
+            return locked, yanked
+        yanked[locked.label] = yank.reason
+    return None, yanked
 
 
 def _step_back(
     workspace: Workspace, installed: Installed, history: History, dry_run: bool
 ) -> tuple[Scope, Put]:
     scope, name = installed.scope, installed.name
-    earlier = history.earlier(name, installed.locked)
-    if not earlier:
+    locked, yanked = _way_back(workspace, installed, history)
+    if locked is None:
         raise PipkgError(
-            f"this machine has no earlier version of {name}",
+            f"this machine has no earlier version of {name}" + " that is not yanked" * bool(yanked),
             f"Name one with `pipkg install{scope.flag} SOURCE@VERSION`, or switch it off with"
-            f" `pipkg disable{scope.flag} {name}`.",
+            f" {installed.command('disable')}.",
+            [f"{label} was yanked: {reason}" for label, reason in yanked.items()],
         )
-    locked = earlier[-1].locked
+    for label, reason in yanked.items():
+        workspace.progress.note(f"Passing over {name} {label}, which was yanked: {reason}")
     tree = workspace.store.load(locked.digest)
     if tree is None:
         message = f"the files of {name} {locked.label} are missing from the store, or damaged"

@@ -19,9 +19,11 @@ from pipkg.scope.lockfile import Locked
 from pipkg.scope.scope import Scope, name_of_link
 from pipkg.scope.state import State
 from pipkg.scope.trust import is_trusted
+from pipkg.sources.yanks import KnownYanks
 from pipkg.store.store import Store
 
 if TYPE_CHECKING:
+    from pipkg.scope.history import History
     from pipkg.store.supply import Supply
 
 
@@ -29,6 +31,27 @@ class Installed(Struct, frozen=True):
     scope: Scope
     name: str
     locked: Locked
+
+    def command(self, verb: str) -> str:
+        """The command that does this to the package, quoted for a message."""
+        return f"`pipkg {verb}{self.scope.flag} {self.name}`"
+
+    def install_command(self, source: str) -> str:
+        """The command that moves it to another release of its own source."""
+        import shlex
+
+        locked = self.locked
+        subdir = [f"--subdir={locked.subdir}"] if locked.subdir and not locked.repository else []
+        return f"`{shlex.join(['pipkg', 'install', *self.scope.flag.split(), source, *subdir])}`"
+
+    def way_off_release(self, any_left: bool) -> str:
+        """What to do about a release that was withdrawn."""
+        from pipkg.sources.parse import source_of
+
+        if not any_left:
+            return f"No better release is left; {self.command('remove')} drops it."
+        command = self.install_command(source_of(self.locked).identity)
+        return f"{command} takes the best release that is left."
 
 
 class Workspace:
@@ -40,11 +63,12 @@ class Workspace:
         self.config = config
         self.progress = progress or Progress()
         self.store = Store(config)
+        self.yanks = KnownYanks(config.cache)
         self.user = Scope("global", config.agent_dir)
         self.project = Scope("project", config.cwd / ".pi")
         self.journal = config.home / "scopes" / "journal.json"
+        self.warns_of_conflict = True
         self._interactive = interactive
-        self._told_of_conflict = False
         self._states: dict[Scope, State] = {}
         self._reports: dict[str, Report] = {}
         self._supplies: dict[Scope, Supply] = {}
@@ -77,8 +101,8 @@ class Workspace:
             if self.has_project or scope != self.project:
                 return self.state(scope)
         except MergeConflict as conflict:
-            if scope == self.project and not self._told_of_conflict:
-                self._told_of_conflict = True
+            if scope == self.project and self.warns_of_conflict:
+                self.warns_of_conflict = False
                 self.progress.warn(conflict.message, conflict.hint)
         except (PipkgError, OSError):
             pass
@@ -91,6 +115,10 @@ class Workspace:
 
     def note_waiting(self) -> None:
         self.progress.note("Waiting for another pipkg to finish.")
+
+    def suppose(self, state: State) -> None:
+        """For a dry run: go on as if the scope's files said this."""
+        self._states[state.scope] = state
 
     def forget(self) -> None:
         """Read the scopes again: another process may have changed them."""
@@ -121,6 +149,12 @@ class Workspace:
             for scope in self.scopes(local)
             for name, locked in self.state(scope).packages.items()
         ]
+
+    def histories(self, packages: list[Installed]) -> dict[Scope, History]:
+        from pipkg.scope.history import read_history
+
+        scopes = {each.scope for each in packages}
+        return {scope: read_history(self.config.home, scope) for scope in scopes}
 
     def select(self, words: list[str], local: bool) -> list[Installed]:
         """The named packages, or all of them."""

@@ -34,8 +34,11 @@ class History(Struct):
     def scope(self) -> Scope:
         return Scope(self.kind, Path(self.base))
 
+    def last_linked(self, name: str) -> Locked | None:
+        return versions[-1].locked if (versions := self.versions.get(name)) else None
+
     def earlier(self, name: str, current: Locked) -> list[Version]:
-        """The versions to roll back to, newest last."""
+        """The versions before the current one, newest last."""
         versions = list(self.versions.get(name, []))
         while versions and is_same_content(versions[-1].locked, current):
             versions.pop()

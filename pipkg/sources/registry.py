@@ -27,13 +27,15 @@ from pipkg.sources.model import (
     timestamp,
 )
 from pipkg.sources.parse import clean_subdir, repository_of
+from pipkg.sources.yanks import MAX_REASON_LENGTH, KnownYanks, Yanks
 
 
 class RegistryClient:
     def __init__(self, config: Config) -> None:
         self._configured = config.registry
         self._http = Http(config.cache, offline=config.offline)
-        self._indexes: Once[str, Index] = Once(lambda location: load_index(location, self._http))
+        self._yanks = KnownYanks(config.cache)
+        self._indexes: Once[str, Index] = Once(self._load)
 
     def index(self, address: str | None = None) -> Index:
         """The index at a locked address, or the configured one, which may hold credentials."""
@@ -63,6 +65,19 @@ class RegistryClient:
             if listing and listed.version == version:
                 return self._release(source, listing, listed)
         return None
+
+    def _load(self, location: str) -> Index:
+        index = load_index(location, self._http)
+        yanks = {}
+        for package_id, listing in index.listings.items():
+            if reasons := {
+                listed.version: reason[:MAX_REASON_LENGTH]
+                for listed in listing.versions
+                if (reason := listed.yank_reason)
+            }:
+                yanks[package_id] = Yanks(reasons, bool(listing.candidates()))
+        self._yanks.record(public_address(location), yanks)
+        return index
 
     def _release(self, source: RegistrySource, listing: Listing, listed: ListedVersion) -> Release:
         commit = listed.commit.lower()

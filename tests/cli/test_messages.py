@@ -46,8 +46,9 @@ def test_the_life_of_a_package(box, npm):
           A scan informs and is no sandbox: extensions run with all your rights.
         Installed demo 1.0.0 in this project
         A running Pi needs /reload to see this.
+        Commit .pi/settings.json and .pi/pipkg.lock; teammates run `pipkg sync`.
         warning: Pi does not trust this project yet, and until then ignores its packages
-          hint: Start `pi` here once and choose Trust, or give it -a.
+          hint: Start `pi` here once and choose Trust; `pi -a` trusts it for one run.
         """,
     )
     npm.publish(tooled("demo", "1.1.0", body='pi.exec("git", ["status"]);'))
@@ -55,8 +56,8 @@ def test_the_life_of_a_package(box, npm):
         box,
         """
         $ pipkg outdated
-        Name  Scope    Current  Allowed  Latest  Status
-        demo  project  1.0.0    1.1.0    1.1.0   outdated
+        Name  Scope    Current  Update  Allowed  Latest  Status
+        demo  project  1.0.0    1.1.0   1.1.0    1.1.0   outdated
         $ pipkg update -y
         demo 1.0.0 → 1.1.0 gains:
           capability      exec index.ts:6: git
@@ -80,12 +81,14 @@ def test_the_life_of_a_package(box, npm):
         `pipkg info -v NAME` shows every finding. A scan informs and is no sandbox:
         extensions run with all your rights.
         $ pipkg rollback demo
+        Only this project has demo, so this edits the team's .pi/pipkg.lock.
         Rolled back demo 1.1.0 → 1.0.0 in this project
         A running Pi needs /reload to see this.
         $ pipkg update
         demo: 1.1.0 was rolled back; `pipkg install -l npm:demo` takes it.
         Nothing was updated.
         $ pipkg remove demo
+        Only this project has demo, so this edits the team's settings and lockfile.
         Removed demo 1.0.0 in this project
         A running Pi needs /reload to see this.
         """,

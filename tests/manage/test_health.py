@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.builders import package, remove_tree, write_files
+from tests.support.builders import extension, package, remove_tree, write_files
 from tests.support.scenes import OFF, install, listed, stored_trees, tamper, tooled
 
 LIBRARY = {"package.json": '{"name": "lib", "version": "1.0.0"}', "index.js": "exports.a = 1;"}
@@ -236,3 +236,39 @@ def test_gc_drops_old_reports_on_what_was_never_stored(box):
         os.utime(path, (0, 0))
     box.pipkg("gc")
     assert [path.name for path in reports if path.exists()] == stored_trees(box)
+
+
+def test_doctor_suspects_what_is_on_and_came_last(box):
+    for name, version in (("old", "1.0.0"), ("old", "2.0.0"), ("fresh", "1.0.0"), ("off", "1.0.0")):
+        box.pipkg("install", write_files(box.project / name, package(name, version)))
+    box.pipkg("disable", "off")
+    assert "Last installed or updated: fresh, old." in box.pipkg("doctor").err
+
+
+def test_doctor_tells_of_a_waived_rule_that_stops_pi(box):
+    files = package("demo", files={"index.ts": 'import "gone";' + extension()})
+    box.pipkg("install", write_files(box.project / "demo", files), "--allow=unresolved-import")
+    [problem] = box.pipkg("doctor", "--json", code=1).json["problems"]
+    assert (problem["kind"], problem["package"]) == ("broken", "demo")
+
+
+@pytest.mark.parametrize("content", ["exports.a = 2;", LIBRARY["index.js"]])
+def test_doctor_s_remedy_mends_a_view_that_was_written_to(box, npm, content):
+    npm.publish(LIBRARY)
+    source = npm.publish(package("demo", dependencies={"lib": "1"}))
+    box.pipkg("install", source, "--allow=dependencies")
+    tamper(box.agent / "pipkg/demo/node_modules/lib/index.js", content)
+    [problem] = box.pipkg("doctor", "--json", code=1).json["problems"]
+    box.pipkg(*problem["fix"].strip("`").split()[1:])
+    box.pipkg("doctor")
+
+
+def test_audit_advises_an_install_only_where_a_sound_release_is_left(box, npm):
+    box.pipkg("install", npm.publish(package("demo")))
+    npm.publish(package("demo", "2.0.0"))
+    for version, advice in (
+        ("1.0.0", "`pipkg install npm:demo`"),
+        ("2.0.0", "`pipkg remove demo`"),
+    ):
+        npm.deprecate("demo", version, "Use new")
+        assert advice in box.pipkg("audit", code=1).out

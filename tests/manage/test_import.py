@@ -119,3 +119,26 @@ def test_a_round_trip_leaves_a_project_as_it_was(box, npm):
     for words in ("import", "install -l npm:demo", "eject -l", "import -l", "remove -l demo"):
         box.pipkg(*words.split())
     assert box.settings(True)["packages"] == []
+
+
+def test_a_disabled_global_copy_leaves_no_trace_until_it_is_enabled(box, npm):
+    box.pipkg("install", npm.publish(tooled("demo", "2.0.0")), "--no-enable")
+    box.pipkg("install", "-l", npm.publish(tooled("demo")))
+    box.trust()
+    box.pipkg("eject", "-l")
+    assert box.settings(True)["packages"] == ["npm:demo@1.0.0"]
+    assert box.pi(env={"PI_OFFLINE": None}).commands == {"demo": "1.0.0"}
+    box.pipkg("doctor")
+    box.pipkg("enable", "demo")
+    assert box.pi().commands == {"demo": "1.0.0"}
+    assert box.pi(cwd=box.tmp).commands == {"demo": "2.0.0"}
+    box.pipkg("disable", "demo")
+    box.pipkg("enable", "-l", "demo")
+    assert box.settings(True)["packages"] == ["npm:demo@1.0.0"]
+
+
+def test_the_mask_that_an_eject_leaves_does_no_harm_without_pipkg(box, npm):
+    box.pipkg("install", source := npm.publish(tooled("demo")))
+    box.pipkg("install", "-l", source)
+    box.pipkg("eject", "-l")
+    assert box.other_machine().pi(env={"PI_OFFLINE": None}).commands == {"demo": "1.0.0"}

@@ -66,3 +66,10 @@ def test_a_miss_looks_past_the_cache(box, catalogue, registry):
     assert sources(box.pipkg("search", "fresh", "--json")) == []
     registry.publish("acme/fresh", package("fresh"))
     assert sources(box.pipkg("search", "fresh", "--json")) == ["registry:acme/fresh"]
+
+
+def test_a_cut_list_says_how_to_see_the_rest(box, registry):
+    for name in ("lamp", "lamp-two"):
+        registry.publish(f"acme/{name}", package(name))
+    said = box.pipkg("search", "lamp", "--from=registry", "--limit=1").err
+    assert said == "1 more package matches; `--limit 2` shows all.\n"

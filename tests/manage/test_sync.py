@@ -315,3 +315,60 @@ def test_a_lost_mask_entry_is_put_back(box, npm):
         assert "mask" in box.pipkg("sync", option, code=1).err
     box.pipkg("sync")
     assert box.pi().commands == {"demo": "1.0.0"}
+
+
+def test_doctor_tells_of_a_merge_conflict_once(box, npm):
+    merge_branches(box, npm, [package("base")], package("two"), package("one"))
+    result = box.pipkg("doctor", code=1)
+    assert (result.out + result.err).count("merge-conflict markers") == 1
+
+
+def test_a_merge_can_be_previewed(box, npm):
+    merge_branches(box, npm, [package("base")], package("two"), package("one"))
+    (box.scope(True) / "pipkg/one").unlink(missing_ok=True)
+    before = box.snapshot()
+    preview = box.pipkg("sync", "--merge", "--dry-run", "--json").json["changes"]
+    assert ([change["name"] for change in preview], box.snapshot()) == (["one"], before)
+    assert box.pipkg("sync", "--merge", "--json").json["changes"] == preview
+
+
+@pytest.mark.parametrize(("side", "version"), [("ours", "3.0.0"), ("theirs", "2.0.0")])
+def test_preferring_a_side_keeps_the_other_s_remaining_changes(box, npm, side, version):
+    def commit(*packages):
+        box.pipkg("install", "-l", *map(npm.publish, packages))
+        box.run("git", "add", "-A")
+        box.run("git", "commit", "-m", "Change the packages")
+
+    commit(package("demo"))
+    box.run("git", "switch", "-c", "side")
+    commit(package("demo", "2.0.0"), package("one"))
+    box.run("git", "switch", "main")
+    commit(package("demo", "3.0.0"), package("two"))
+    box.run("git", "merge", "side", code=1)
+    before = box.snapshot()
+    box.pipkg("sync", "--merge", code=1)
+    box.pipkg("sync", "--prefer", side, code=2)
+    assert box.snapshot() == before
+    box.pipkg("sync", "--merge", "--prefer", side)
+    assert box.pi().commands == {"demo": version, "one": "1.0.0", "two": "1.0.0"}
+
+
+def test_sync_says_what_is_new_here_and_warns_of_trust_only_then(box, npm):
+    assert "Commit .pi/" in box.pipkg("install", "-l", npm.publish(package("demo"))).err
+    assert "Commit .pi/" not in box.pipkg("install", "-l", npm.publish(package("more"))).err
+    assert "trust" not in box.other_machine().pipkg("sync", env={"CI": "true"}).err
+    teammate = box.other_machine()
+    assert "does not trust" in teammate.pipkg("sync").err
+    (teammate.scope(True) / "pipkg/demo").unlink()
+    assert teammate.pipkg("sync").err == "Restored demo 1.0.0 in this project\n"
+
+
+def test_a_quiet_sync_still_shows_what_a_pull_gains(box, npm):
+    box.pipkg("install", "-l", npm.publish(package("demo")))
+    teammate = box.other_machine()
+    teammate.pipkg("sync")
+    box.pipkg("install", "-l", "-y", npm.publish(tooled("demo", "2.0.0")))
+    pull(teammate, box)
+    result = teammate.pipkg("sync", "-q", "--json")
+    assert "demo 1.0.0 → 2.0.0 gains:" in result.err
+    assert [(c["action"], c["previous"]) for c in result.json["changes"]] == [("restore", "1.0.0")]

@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -248,8 +249,8 @@ def test_diff_shows_the_summary_and_then_the_files(box, remote_origin):
     before = box.snapshot()
     shown = box.pipkg("diff", name).out
     summary, _, files = shown.partition("--- ")
-    assert "capability network index.ts:6" in summary
-    assert "tool probe" in summary
+    assert "gains:\n  capability      network index.ts:6" in summary
+    assert "  tool            probe" in summary
     for line in (
         "(binary or large: 0 → 1 bytes)",
         "+++ /dev/null",
@@ -283,3 +284,62 @@ def test_update_does_not_switch_on_what_the_user_took_out(box, npm):
     npm.publish(package("demo", "2.0.0"))
     box.pipkg("update")
     assert not listed(box, "demo")["enabled"]
+
+
+@pytest.mark.parametrize("news", ["outdated", "audit", "update", "search demo --from registry"])
+def test_rollback_passes_over_a_known_yank_and_asks_no_server(box, registry, news):
+    for version in ("1.0.0", "1.1.0", "1.2.0"):
+        registry.publish("acme/demo", package("demo", version))
+        box.pipkg("install", "registry:acme/demo")
+    registry.yank("acme/demo", "1.1.0", "It eats files")
+    box.pipkg(*news.split())
+    registry.requests.clear()
+    assert "1.1.0, which was yanked: It eats files" in box.pipkg("rollback", "acme/demo").err
+    assert (listed(box, "acme/demo")["version"], registry.requests) == ("1.0.0", [])
+
+
+def test_a_yank_shows_until_the_registry_lifts_it(box, registry):
+    registry.publish("acme/demo", package("demo"))
+    box.pipkg("install", "registry:acme/demo")
+    registry.yank("acme/demo", "1.0.0", "It eats files")
+    [row] = box.pipkg("outdated", "--json").json
+    assert (row["status"], row["withdrawn"], row["allowed"]) == ("withdrawn", "yanked", None)
+    shown = box.pipkg("info", "acme/demo")
+    assert "yanked          It eats files" in shown.out
+    assert "`pipkg remove acme/demo`" in shown.err
+    assert listed(box, "acme/demo")["yanked"] == "It eats files"
+    del registry.release("acme/demo", "1.0.0")["yanked"]
+    box.pipkg("outdated")
+    assert listed(box, "acme/demo")["yanked"] is None
+
+
+def test_the_command_that_a_refused_update_offers_pins_the_package(box, remote_origin):
+    name = install(box, remote_origin, package("demo"), "-l")
+    remote_origin.publish(package("demo", "1.1.0", {"index.ts": 'import "gone";' + extension()}))
+    said = box.pipkg("update", code=1).err
+    box.pipkg(*re.search(r"stays at 1.0.0.*?; `pipkg (.*?)` pins it", said)[1].split())
+    assert "lies outside its pin" in box.pipkg("update").err
+    assert listed(box, name)["version"] == "1.0.0"
+
+
+def test_outdated_names_the_version_that_update_takes(box, npm):
+    npm.publish(package("demo"))
+    box.pipkg("install", "npm:demo@^1")
+    npm.publish(package("demo", "1.1.0"))
+    npm.publish(package("demo", "1.2.0"), age=HOUR)
+    npm.publish(package("demo", "2.0.0"))
+    assert box.pipkg("outdated").out.split()[-5:-1] == ["1.0.0", "1.1.0", "1.2.0", "2.0.0"]
+    box.pipkg("update")
+    assert listed(box, "demo")["version"] == "1.1.0"
+
+
+def test_a_rolled_back_version_that_sync_brings_back_is_not_shown_as_skipped(box, npm):
+    for version in ("1.0.0", "1.1.0"):
+        npm.publish(package("demo", version))
+        box.pipkg("install", "-l", "npm:demo")
+    box.run("git", "add", "-A")
+    box.pipkg("rollback", "demo")
+    assert "rolled back     1.1.0" in box.pipkg("info", "demo").out
+    box.run("git", "checkout", ".")
+    assert "1.0.0 → 1.1.0" in box.pipkg("sync").err
+    assert box.pipkg("info", "demo", "--json").json["rolled_back"] == []

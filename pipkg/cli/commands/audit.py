@@ -2,6 +2,7 @@ from msgspec import Struct
 
 from pipkg.base.text import plural, some
 from pipkg.cli.console import console
+from pipkg.cli.notes import show_findings
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.manage.audit import Finding, ask_upstream
 from pipkg.manage.repair import Damage, find_damage, repair
@@ -48,9 +49,7 @@ def run(args: Args) -> int:
     console.emit(Audit(not findings, len(packages), findings, fixed))
     for finding in fixed:
         console.say(("Restored", "green"), f" {finding.name}: {some(finding.files)}", indent=2)
-    for finding in findings:
-        console.out((finding.kind, "red"), "  ", finding.message, indent=2)
-        console.out("  ", (f"fix: {finding.fix}", "dim"), indent=7)
+    show_findings((finding.kind, finding.message, finding.fix) for finding in findings)
     if not findings:
         console.note(f"Audited {plural(len(packages), 'package')}: no findings.")
     return 1 if findings else 0

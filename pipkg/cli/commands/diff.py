@@ -2,9 +2,10 @@ from msgspec import Struct
 
 from pipkg.base.errors import PipkgError
 from pipkg.base.versions import exact_version
-from pipkg.cli.console import console
+from pipkg.cli.console import Span, console
 from pipkg.cli.findings import Row, show_rows
 from pipkg.cli.options import Args, Parser, age, open_workspace
+from pipkg.cli.review import trait_row
 from pipkg.manage.candidate import lock_dependencies, successor
 from pipkg.manage.outdated import look_ahead
 from pipkg.manage.review import Trait, difference, traits
@@ -102,17 +103,23 @@ def _compare(workspace: Workspace, installed: Installed, release: Release) -> Di
 
 
 def _show(diff: Diff) -> None:
-    console.out((diff.name, "bold"), f" {diff.old} → {diff.new}")
-    groups = (("gains", diff.gained, "yellow"), ("loses", diff.lost, ""), ("moves", diff.moved, ""))
-    rows: list[Row] = [
-        (label, [f"{trait.kind} ", (trait.name, style), (f" {trait.where}", "dim")])
-        for label, group, style in groups
-        for trait in group
-    ]
-    rows += [("breaks", [(v.rule, "red"), f" {v.path}: {v.message}"]) for v in diff.violations]
-    show_rows(console.out, rows or [("gains", ["no capability, registration or dependency"])])
+    heading: list[Span] = [(diff.name, "bold"), f" {diff.old} → {diff.new} "]
+    if not diff.gained:
+        console.out(*heading, "gains no capability, registration or dependency.", indent=2)
+        heading = ["It "]
+    broken: list[Row] = [(v.rule, [f"{v.path}: {v.message}"]) for v in diff.violations]
+    for verb, rows in (
+        ("gains", list(map(trait_row, diff.gained))),
+        ("loses", list(map(trait_row, diff.lost))),
+        ("moves", list(map(trait_row, diff.moved))),
+        ("breaks", broken),
+    ):
+        if rows:
+            console.out(*heading, f"{verb}:")
+            show_rows(console.out, rows)
+            heading = ["It "]
     if not diff.files:
-        console.out("  The files are the same.")
+        console.out("The files are the same.")
     for file in diff.files:
         console.out()
         console.out(

@@ -1,5 +1,5 @@
 from pipkg.cli.options import Args, Parser, open_workspace
-from pipkg.cli.outcome import Outcome, conclude
+from pipkg.cli.outcome import Outcome, conclude, note_only_in_project
 from pipkg.manage.apply import apply
 from pipkg.manage.switch import plan_switch
 
@@ -20,4 +20,5 @@ def run(args: Args, enabled: bool = True) -> int:
     plans = apply(
         workspace, lambda: plan_switch(workspace, args.names, enabled, args.local), args.dry_run
     )
+    note_only_in_project(plans, args.local, ".pi/settings.json")
     return conclude(workspace, plans, args.dry_run)

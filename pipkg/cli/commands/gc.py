@@ -35,5 +35,6 @@ def run(args: Args) -> int:
         console.out("There is nothing to free.")
     if result.waiting:
         unused = plural(result.waiting, "unused directory stays", "unused directories stay")
-        console.note(f"{unused} for now, as a running Pi may need that; `--grace 0` overrides.")
+        them = "it" if result.waiting == 1 else "them"
+        console.note(f"{unused}, as a running Pi may need {them}; `--grace 0` frees {them} now.")
     return 0

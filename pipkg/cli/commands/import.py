@@ -6,16 +6,24 @@ from pipkg.base.errors import Declined, NotFound, PipkgError, UsageError
 from pipkg.base.text import some
 from pipkg.cli.commands.install import advise_after, left_off, parse_waivers
 from pipkg.cli.console import console
+from pipkg.cli.failures import LeftToPi
+from pipkg.cli.findings import Row, show_rows
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.cli.outcome import Outcome, conclude
-from pipkg.cli.review import enforce_or_offer
 from pipkg.manage.adopt import adoptable, prepare_adoption, redirections
 from pipkg.manage.apply import apply
-from pipkg.manage.candidate import Candidate, Refusal, store_candidate
+from pipkg.manage.candidate import (
+    Candidate,
+    Refusal,
+    enforce_rules,
+    lock_dependencies,
+    store_candidate,
+)
 from pipkg.manage.foreign import Foreign, foreign_packages
 from pipkg.manage.install import plan_install
 from pipkg.manage.plan import Plan
 from pipkg.manage.workspace import Workspace
+from pipkg.package.waivers import WAIVERS
 from pipkg.scope.state import State
 from pipkg.sources.model import LocalSource, is_exact
 from pipkg.sources.parse import source_of
@@ -72,7 +80,7 @@ def run(args: Args) -> int:
     if ready and not args.dry_run and not workspace.state(scope).left_to_pi:
         for folder in filter(Path.is_dir, (scope.base / "npm/node_modules", scope.base / "git")):
             console.note(f"Pi no longer needs {folder}, which you may delete.")
-    if plans and scope.is_project:
+    if plans and scope.is_project and not args.dry_run:
         console.note(
             "Teammates now need pipkg: commit both files in .pi, and have them run `pipkg sync`."
         )
@@ -97,16 +105,44 @@ def _left_to_pi(foreign: Foreign, problem: PipkgError) -> PipkgError:
     if isinstance(problem, Declined):
         return Declined(f"Left {foreign.text} to Pi.")
     problem.message = f"left to Pi: {problem.message}"
-    if isinstance(problem, Refusal) and problem.waivers:
+    if not isinstance(problem, Refusal):
+        return problem
+    if problem.waivers:
         command = f"pipkg import{foreign.scope.flag} {shlex.quote(foreign.name or foreign.text)}"
         problem.hint = f"To import it anyway: `{command} --allow {','.join(problem.waivers)}`"
-    return problem
+    return LeftToPi(problem.message, problem.hint, problem.violations)
 
 
 def _admit(workspace: Workspace, candidate: Candidate | PipkgError, args: Args) -> Candidate:
     if isinstance(candidate, PipkgError):
         raise candidate
-    enforce_or_offer(workspace, candidate, may_ask=not args.yes and not args.dry_run)
+    try:
+        enforce_rules(workspace, candidate)
+    except Refusal as refusal:
+        if not refusal.waivers or args.yes or not console.interactive:
+            raise
+        _offer(refusal, args.dry_run)
+        candidate.allow = sorted({*candidate.allow, *refusal.waivers})
+    lock_dependencies(workspace, candidate)
     if not args.dry_run:
         store_candidate(workspace, candidate)
     return candidate
+
+
+def _offer(refusal: Refusal, dry_run: bool) -> None:
+    """The user runs this code already, so the question is only what pipkg will do differently."""
+    name, label = refusal.candidate.name, refusal.candidate.locked.label
+    if dry_run:
+        rules = f" to waive {', '.join(refusal.waivers)} for "
+        console.out(("Would ask", "yellow"), rules, (name, "bold"), f" {label}", indent=2)
+        return
+    console.tell((name, "bold"), f" {label} needs these packaging rules waived:")
+    rows: list[Row] = []
+    for rule in refusal.waivers:
+        first, *others = (each for each in refusal.violations if each.rule == rule)
+        more = f" (and {len(others):,} more)" if others else ""
+        rows.append((rule, [(WAIVERS[rule], "yellow")]))
+        rows.append((rule, [(f"{first.path}: {first.message}{more}", "dim")]))
+    show_rows(console.tell, rows)
+    if not console.confirm("Waive them, and import it? No leaves it to Pi."):
+        raise Declined(name)

@@ -1,3 +1,4 @@
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -55,6 +56,8 @@ class Info(Struct):
     dependencies: int = 0
     history: list[Past] = []
     rolled_back: list[str] = []
+    # The reason, if the installed release was yanked when this machine last read its registry.
+    yanked: str | None = None
 
 
 SHAPE = Info
@@ -77,7 +80,7 @@ def run(args: Args) -> int:
         source = parse_source(args.target, workspace.config.cwd, args.subdir)
     except BadSource as error:
         if not installed:
-            raise workspace.not_installed(args.target, args.local, otherwise=error) from None
+            raise _unknown(workspace, args, error) from None
         source = None
     # Another version of an installed package is asked about as a source.
     named = installed and args.target.lower() == installed.name.lower()
@@ -95,7 +98,18 @@ def run(args: Args) -> int:
         info = _info(default_name(source, report), release.pin, report, supply.fetcher)
     console.emit(info)
     _show(info, release)
+    if installed and info.yanked and (yank := workspace.yanks.of(installed.locked)):
+        console.note(installed.way_off_release(yank.any_left))
     return 0
+
+
+def _unknown(workspace: Workspace, args: Args, as_source: BadSource) -> PipkgError:
+    from pipkg.registry.index import ID_PATTERN
+
+    error = workspace.not_installed(args.target, args.local, otherwise=as_source)
+    if error is not as_source and re.fullmatch(ID_PATTERN, args.target):
+        error.hint += f" For the registry's package, run `pipkg info registry:{args.target}`."
+    return error
 
 
 def _info(name: str, pin: Pin, report: Report, fetcher: Fetcher) -> Info:
@@ -131,7 +145,10 @@ def _installed(workspace: Workspace, installed: Installed) -> Info:
     info.scope, info.enabled = scope.kind, workspace.state(scope).is_enabled(name)
     info.path, info.allow = str(workspace.store.path(locked.digest)), locked.allow
     info.dependencies = len(for_this_machine(locked.dependencies))
-    info.rolled_back = history.skipped.get(name, [])
+    # A pull can bring back what was rolled back here.
+    current = (locked.mark, locked.digest)
+    info.rolled_back = [mark for mark in history.skipped.get(name, []) if mark not in current]
+    info.yanked = yank.reason if (yank := workspace.yanks.of(locked)) else None
     info.history = [_past(each.locked, each.installed) for each in history.versions.get(name, [])]
     return info
 
@@ -170,6 +187,8 @@ def _rows(info: Info, release: Release | None) -> Iterator[Row]:
             yield "notice", [(f"It {release.notice}", "yellow")]
     if info.scope:
         yield "installed", [f"{info.scope} scope, {'enabled' if info.enabled else 'disabled'}"]
+    if info.yanked:
+        yield "yanked", [(info.yanked, "red")]
     if info.path and console.verbose:
         yield "path", [info.path]
     yield from waiver_rows(info.allow, info.dependencies)
@@ -177,4 +196,4 @@ def _rows(info: Info, release: Release | None) -> Iterator[Row]:
         yield "history", [past.version, (f" installed {past.installed}", "dim")]
     releases = [mark for mark in info.rolled_back if not mark.startswith(DIGEST_PREFIX)]
     for mark in releases or info.rolled_back:
-        yield "rolled back", [mark[:19], (" which `update` skips", "dim")]
+        yield "rolled back", [mark[:19], (", which `update` skips", "dim")]

@@ -3,9 +3,9 @@ from typing import Literal
 from msgspec import Struct
 
 from pipkg.cli.console import Span, console
-from pipkg.cli.notes import drift_messages, note_left_to_pi, note_project_above
+from pipkg.cli.notes import drift_problems, note_left_to_pi, note_project_above
 from pipkg.cli.options import Args, Parser, open_workspace
-from pipkg.manage.status import Drift, find_drift
+from pipkg.manage.status import ABSENT, Drift, find_drift
 from pipkg.manage.twins import masked_names
 from pipkg.manage.workspace import Workspace
 from pipkg.package.findings import Capability, Compatibility, Scan
@@ -35,6 +35,8 @@ class Package(Struct, frozen=True):
     drift: str | None
     # Each finding with its file and line; null when the files are missing.
     scan: Scan | None
+    # The reason, if it was yanked when this machine last read its registry.
+    yanked: str | None = None
 
 
 SHAPE = list[Package]
@@ -72,8 +74,8 @@ def run(args: Args) -> int:
     if any(listed.values()) and not console.json:
         console.say((_closing_line(), "dim"), indent=0)
     for scope, drifted in drift.items():
-        for message in drift_messages(drifted.values()):
-            console.warn(f"drift in {message}", f"Run `pipkg sync{scope.flag}`.")
+        for problem in drift_problems(scope, drifted.values()):
+            console.warn(problem.message, problem.hint)
     note_project_above(workspace)
     if not note_left_to_pi(workspace, args.local) and not any(listed.values()):
         console.note("No packages are installed. `pipkg search WORDS` finds some.")
@@ -102,6 +104,7 @@ def _describe(
         partly_scanned=report is None or bool(report.scan.gaps),
         drift=drift[name].message if name in drift else None,
         scan=report.scan if report else None,
+        yanked=yank.reason if (yank := workspace.yanks.of(locked)) else None,
     )
 
 
@@ -131,7 +134,13 @@ def _closing_line() -> str:
 
 
 def _row(state: State, package: Package) -> list[Span]:
-    states = {"drift": package.drift, "disabled": not package.enabled, "off here": package.masked}
+    states = {
+        "not installed": package.drift == ABSENT,
+        "drift": package.drift,
+        "disabled": not package.enabled,
+        "off here": package.masked,
+        "yanked": package.yanked,
+    }
     status = next((word for word, holds in states.items() if holds), "")
     return [
         (package.name, "" if status else "bold"),

@@ -9,14 +9,15 @@ from pipkg.base.text import duration
 from pipkg.cli.console import Span, console
 from pipkg.cli.notes import note_left_to_pi
 from pipkg.cli.options import Args, Parser, age, open_workspace
-from pipkg.manage.outdated import Prospect, Status, look_ahead
+from pipkg.manage.outdated import Prospect, Status, Withdrawal, look_ahead
 from pipkg.manage.workspace import Installed, Workspace
-from pipkg.scope.history import read_history
-from pipkg.sources.parse import source_of
 
 
 class Standing(Struct, frozen=True):
-    """`allowed` is the newest release that the source text admits; `latest` the newest of all."""
+    """`allowed` is the newest release that the source text admits; `latest` the newest of all.
+
+    `update` is what that command would take now. `withdrawn` is about the current release.
+    """
 
     name: str
     scope: Literal["global", "project"]
@@ -25,6 +26,8 @@ class Standing(Struct, frozen=True):
     allowed: str | None
     latest: str | None
     remark: str | None
+    update: str | None = None
+    withdrawn: Withdrawal | None = None
 
 
 SHAPE = list[Standing]
@@ -32,7 +35,9 @@ EXAMPLES = """
 pipkg outdated
 pipkg outdated -l --json
 """
-_STYLES = {"outdated": "green", "unknown": "red", "current": "dim"}
+_STYLES = {"outdated": "green", "unknown": "red", "yanked": "red", "current": "dim"}
+_HEADER = ("Name", "Scope", "Current", "Update", "Allowed", "Latest", "Status")
+_SENTENCE_ENDS = tuple(".!?…。！？．")
 
 
 def configure(parser: Parser) -> None:
@@ -49,9 +54,7 @@ def run(args: Args) -> int:
     console.emit(standings)
     shown = [each for each in standings if console.verbose or each.status != "current"]
     if shown:
-        console.table(
-            ("Name", "Scope", "Current", "Allowed", "Latest", "Status"), list(map(_row, shown))
-        )
+        console.table(_HEADER, list(map(_row, shown)))
     elif packages:
         console.note("Everything is up to date.")
     if not args.names and not note_left_to_pi(workspace, args.local) and not packages:
@@ -66,35 +69,28 @@ def run(args: Args) -> int:
 
 
 def survey(workspace: Workspace, packages: list[Installed]) -> list[Prospect | PipkgError]:
-    scopes = {each.scope for each in packages}
-    histories = {scope: read_history(workspace.config.home, scope) for scope in scopes}
+    histories = workspace.histories(packages)
     return attempt_each(lambda each: look_ahead(workspace, each, histories[each.scope]), packages)
 
 
 def remark_on(prospect: Prospect) -> str | None:
     """Why the package stays behind something newer, and how to move it."""
     installed, remarks = prospect.installed, []
-    locked = installed.locked
-
-    def install(source: str) -> str:
-        import shlex
-
-        subdir = [f"--subdir={locked.subdir}"] if locked.subdir and not locked.repository else []
-        return shlex.join(["pipkg", "install", *installed.scope.flag.split(), source, *subdir])
-
-    if prospect.notice and not prospect.update:
-        remarks.append(f"{locked.label} {prospect.notice.rstrip('.')}.")
-    if prospect.status == "withdrawn" and locked.repository:
-        remarks.append(f"`{install(source_of(locked).identity)}` takes the best that is left.")
+    locked, install = installed.locked, installed.install_command
+    if notice := (prospect.notice or "").rstrip():
+        ended = notice.rstrip("\"')”’）」』").endswith(_SENTENCE_ENDS)
+        remarks.append(f"{locked.label} {notice}{'' if ended else '.'}")
+    if prospect.withdrawal == "yanked" and not prospect.newest and not prospect.beyond:
+        remarks.append(installed.way_off_release(any_left=prospect.latest is not None))
     if prospect.update and prospect.update != prospect.newest:
         remarks.append(f"`update` takes {prospect.update.pin.version}.")
     if prospect.rolled_back:
-        remarks.append(f"{prospect.allowed} was rolled back; `{install(locked.source)}` takes it.")
+        remarks.append(f"{prospect.allowed} was rolled back; {install(locked.source)} takes it.")
     elif prospect.clears_at:
         remarks.append(f"{prospect.allowed} is too new. {clearing(prospect.clears_at)}")
     if prospect.beyond:
         pin = f"{prospect.latest} lies outside its pin"
-        remarks.append(f"{pin}; `{install(prospect.beyond)}` moves it.")
+        remarks.append(f"{pin}; {install(prospect.beyond)} moves it.")
     return " ".join(remarks) or None
 
 
@@ -108,16 +104,27 @@ def _standing(installed: Installed, prospect: Prospect | PipkgError) -> Standing
     name, scope, current = installed.name, installed.scope.kind, installed.locked.label
     if isinstance(prospect, PipkgError):
         return Standing(name, scope, "unknown", current, None, None, prospect.message)
-    allowed, latest = prospect.allowed, prospect.latest
-    return Standing(name, scope, prospect.status, current, allowed, latest, remark_on(prospect))
+    update = prospect.update
+    return Standing(
+        name,
+        scope,
+        prospect.status,
+        current,
+        prospect.allowed,
+        prospect.latest,
+        remark_on(prospect),
+        update=(update.pin.version or prospect.allowed) if update else None,
+        withdrawn=prospect.withdrawal,
+    )
 
 
 def _row(standing: Standing) -> list[Span]:
+    status = standing.withdrawn or standing.status
+    none = "?" if status == "unknown" else "-"
     return [
         (standing.name, "bold"),
         standing.scope if standing.scope == "project" else "",
         standing.current,
-        standing.allowed or "?",
-        standing.latest or "?",
-        (standing.status, _STYLES.get(standing.status, "yellow")),
+        *(version or none for version in (standing.update, standing.allowed, standing.latest)),
+        (status, _STYLES.get(status, "yellow")),
     ]

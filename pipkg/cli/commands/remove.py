@@ -1,5 +1,5 @@
 from pipkg.cli.options import Args, Parser, open_workspace
-from pipkg.cli.outcome import Outcome, conclude
+from pipkg.cli.outcome import Outcome, conclude, note_only_in_project
 from pipkg.manage.apply import apply
 from pipkg.manage.switch import plan_remove
 
@@ -18,4 +18,5 @@ def configure(parser: Parser) -> None:
 def run(args: Args) -> int:
     workspace = open_workspace(args)
     plans = apply(workspace, lambda: plan_remove(workspace, args.names, args.local), args.dry_run)
+    note_only_in_project(plans, args.local, "settings and lockfile")
     return conclude(workspace, plans, args.dry_run)

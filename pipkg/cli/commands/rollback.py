@@ -1,9 +1,10 @@
 from pipkg.base.errors import UsageError
 from pipkg.base.text import some
 from pipkg.cli.options import Args, Parser, open_workspace
-from pipkg.cli.outcome import Outcome, conclude
+from pipkg.cli.outcome import Outcome, conclude, note_only_in_project
 from pipkg.manage.apply import apply
-from pipkg.manage.update import plan_rollback, recently_updated
+from pipkg.manage.update import plan_rollback, recently_changed, revertible
+from pipkg.manage.workspace import Workspace
 
 SHAPE = Outcome
 EXAMPLES = """
@@ -21,12 +22,20 @@ def run(args: Args) -> int:
     args.offline = True
     workspace = open_workspace(args)
     if not args.names:
-        updated = some(recently_updated(workspace, args.local)) or "none"
-        raise UsageError("no package was named", f"Those with an earlier version: {updated}.")
+        raise UsageError("no package was named", _suggestion(workspace, args.local))
     with workspace.store.lock():
         plans = apply(
             workspace,
             lambda: plan_rollback(workspace, args.names, args.local, args.dry_run),
             args.dry_run,
         )
+    note_only_in_project(plans, args.local, ".pi/pipkg.lock")
     return conclude(workspace, plans, args.dry_run)
+
+
+def _suggestion(workspace: Workspace, local: bool) -> str:
+    updated = revertible(workspace, recently_changed(workspace, local))
+    if not updated:
+        return "None has an earlier version here. `pipkg disable NAME` switches one off."
+    latest = some(f"{each.name} {each.locked.label}" for each in updated)
+    return f"Last updated: {latest}. {updated[0].command('rollback')} undoes the latest."

@@ -1,4 +1,5 @@
 from pipkg.base.errors import UsageError
+from pipkg.base.text import plural
 from pipkg.cli.console import Span, console
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.manage.search import Hit, Side, search
@@ -39,7 +40,8 @@ def run(args: Args) -> int:
         ("Source", "Version", "Installed", "Description"), list(map(_row, hits[: args.limit]))
     )
     if len(hits) > args.limit:
-        console.note(f"{len(hits) - args.limit:,} more match; `--limit N` shows them.")
+        more = plural(len(hits) - args.limit, "more package matches", "more packages match")
+        console.note(f"{more}; `--limit {len(hits)}` shows all.")
     return 0
 
 

@@ -11,12 +11,13 @@ from pipkg.deps.model import TooYoung
 from pipkg.manage.apply import apply
 from pipkg.manage.candidate import (
     Candidate,
+    Refusal,
     enforce_rules,
     lock_dependencies,
     store_candidate,
     successor,
 )
-from pipkg.manage.outdated import Prospect
+from pipkg.manage.outdated import Prospect, pinned_source
 from pipkg.manage.plan import Plan
 from pipkg.manage.update import plan_replacements
 from pipkg.manage.workspace import Workspace
@@ -84,7 +85,11 @@ def _fetch(workspace: Workspace, prospect: Prospect, dependencies: bool) -> Cand
     if candidate.report.digest in prospect.skipped:
         console.note(f"{name}: {candidate.locked.label} has the files that were rolled back.")
         return None
-    enforce_rules(workspace, candidate)
+    try:
+        enforce_rules(workspace, candidate)
+    except Refusal as refusal:
+        refusal.hint = f"{_staying(prospect)} {refusal.hint}"
+        raise
     try:
         lock_dependencies(workspace, candidate, updating=True, afresh=refresh)
     except TooYoung as young:
@@ -93,6 +98,16 @@ def _fetch(workspace: Workspace, prospect: Prospect, dependencies: bool) -> Cand
     if prospect.update and release.published is None and not release.tree:
         console.note(f"{name}: its source has no trustworthy date, so no cool-down applies.")
     return None if candidate.locked == locked else candidate
+
+
+def _staying(prospect: Prospect) -> str:
+    installed = prospect.installed
+    stays = f"{installed.name} stays at {installed.locked.label}"
+    # A yanked release cannot be installed, and so cannot be pinned.
+    pinned = prospect.withdrawal != "yanked" and pinned_source(installed.locked)
+    if not pinned or pinned == installed.locked.source:
+        return f"{stays}."
+    return f"{stays}; {installed.install_command(pinned)} pins it, so that `update` stops trying."
 
 
 def _store(workspace: Workspace, candidate: Candidate) -> Candidate:
