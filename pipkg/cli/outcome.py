@@ -1,6 +1,5 @@
 """Reporting what a plan did, or would do."""
 
-import os
 from collections.abc import Sequence
 from typing import Literal
 
@@ -92,9 +91,7 @@ def _advise_on_project(workspace: Workspace, plans: list[Plan], changes: list[Ch
     # There is no lockfile without a package, so this made it.
     if new and new == project.packages.keys():
         console.note("Commit .pi/settings.json and .pi/pipkg.lock; teammates run `pipkg sync`.")
-    # Every run in CI is a first one, and no one is there to choose.
-    arrived = any(change.first for change in changes) and not os.environ.get("CI")
-    needs_trust = arrived or any(change.action in _NEED_TRUST for change in changes)
+    needs_trust = any(change.first or change.action in _NEED_TRUST for change in changes)
     if needs_trust and project.entries and not workspace.trusted:
         console.warn(
             "Pi does not trust this project yet, and until then ignores its packages",

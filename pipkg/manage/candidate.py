@@ -119,7 +119,7 @@ def enforce_rules(workspace: Workspace, candidate: Candidate) -> None:
         command = install_command(candidate, {*candidate.allow, *waivers})
         hint = f"To install it anyway, running no script: `{command}`"
         if not set(waivers).isdisjoint(LOAD_RULES):
-            hint = f"Tell its author, or name an earlier version. Only to force it in: `{command}`"
+            hint = f"Its author must fix that release. Only to force it in: `{command}`"
     raise Refusal(candidate, violations, waivers if may_waive else [], hint)
 
 

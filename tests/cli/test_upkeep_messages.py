@@ -107,8 +107,8 @@ def test_a_release_that_would_stop_pi(box, npm):
             fix: Bundle it with `pipkg pack --bundle`, or import it only where it is
             needed.
           hint: demo stays at 1.0.0; `pipkg install npm:demo@1.0.0` pins it, so that
-                `update` stops trying. Tell its author, or name an earlier version. Only
-                to force it in: `pipkg install npm:demo --allow unresolved-import`
+                `update` stops trying. Its author must fix that release. Only to force
+                it in: `pipkg install npm:demo --allow unresolved-import`
         [exit 1]
         """,
     )

@@ -3,7 +3,7 @@
 import pytest
 
 from scripts import toolchain
-from tests.support.builders import extension, package, skill
+from tests.support.builders import extension, package, skill, write_files
 from tests.support.scenes import MASK, OFF, listed, locked, tooled
 
 
@@ -142,3 +142,13 @@ def test_an_entry_that_is_not_locked_masks_its_twin_for_every_command(box, npm):
     assert (box.pi().commands, listed(box, "demo")["masked"]) == ({}, True)
     box.pipkg("install", "-l", npm.publish(tooled("other")))
     assert list(box.pi().commands) == ["other"]
+
+
+def test_a_global_copy_cannot_come_on_over_what_a_project_ejected(box):
+    folder = write_files(box.project / "demo", tooled("demo"))
+    box.pipkg("install", "--no-enable", folder)
+    box.pipkg("install", "-l", folder)
+    box.pipkg("eject", "-l")
+    elsewhere = write_files(box.root / "elsewhere", {})
+    box.pipkg("enable", "demo", cwd=elsewhere, code=1)
+    assert list(box.pi().commands) == ["demo"]

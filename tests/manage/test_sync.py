@@ -356,7 +356,6 @@ def test_preferring_a_side_keeps_the_other_s_remaining_changes(box, npm, side, v
 def test_sync_says_what_is_new_here_and_warns_of_trust_only_then(box, npm):
     assert "Commit .pi/" in box.pipkg("install", "-l", npm.publish(package("demo"))).err
     assert "Commit .pi/" not in box.pipkg("install", "-l", npm.publish(package("more"))).err
-    assert "trust" not in box.other_machine().pipkg("sync", env={"CI": "true"}).err
     teammate = box.other_machine()
     assert "does not trust" in teammate.pipkg("sync").err
     (teammate.scope(True) / "pipkg/demo").unlink()
