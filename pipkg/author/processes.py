@@ -15,6 +15,8 @@ from pipkg.base.files import remove
 
 TOOL_SECONDS = 300
 _INHERITED = ("PATH", "LANG", "SYSTEMROOT", "COMSPEC", "PATHEXT")
+# Each running process, with the folder that it works in.
+_running: dict[subprocess.Popen[bytes], Path] = {}
 
 
 @contextmanager
@@ -24,6 +26,10 @@ def scratch_folder() -> Iterator[Path]:
     try:
         yield folder
     finally:
+        # Ctrl-C unwinds only the main thread, and another may have started a process here.
+        for process, cwd in _running.copy().items():
+            if cwd.is_relative_to(folder):
+                _end(process)
         with suppress(OSError):
             remove(folder)
 
@@ -39,15 +45,21 @@ def process_group(
     """A process that is killed, with all in its group, when the block ends."""
     process = subprocess.Popen(command, cwd=cwd, env=env, start_new_session=True, **streams)
     try:
+        _running[process] = cwd
         yield process
     finally:
-        if sys.platform == "win32":
-            subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
-        else:
-            # macOS refuses to signal a group that holds only finished processes.
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+        _running.pop(process, None)
+        _end(process)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
+    else:
+        # macOS refuses to signal a group that holds only finished processes.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
 
 
 def run_tool(command: Sequence[str | Path], cwd: Path, stdin: str = "") -> tuple[int, str]:

@@ -64,6 +64,7 @@ def test_a_new_extension_climbs_the_whole_ladder(box, version):
     assert report["registration"]["tools"] == ["greet_demo"]
     assert report["runtime_rpc"]["runs"][0]["output"] == "Hello, Ada!"
     assert report["model_path"]["calls"][0]["output"] == "Hello, Bo!"
+    assert report["tui"]["runs"] == [{"name": "demo Ada", "verdict": "passed", "output": ""}]
     assert report["subject"]["pi_version"] == version
     assert report["subject"]["digest"] == box.pipkg("check", "./demo", "--json").json["digest"]
     with open(report.pop("contract"), "rb") as contract:
@@ -116,6 +117,8 @@ def test_what_goes_wrong_after_loading_fails(verify):
         'Extension "index.ts" error: bad start',
         "/model is not in the menu: Pi may use that name",
         "Pi drops the theme themes/bad.json",
+        '/late: Extension "command:late" error: too late',
+        "/lat: the package has no such command. Did you mean `late`?",
     ]
 
 
@@ -127,6 +130,55 @@ def test_a_component_that_breaks_only_a_terminal(verify):
 
     assert verdicts(report, ["runtime_rpc", "tui"]) == ["passed", "failed"]
     assert "cannot draw" in " ".join(report["tui"]["details"])
+
+
+@posix_only
+def test_named_commands_run_in_the_terminal_too(verify):
+    def showing(methods):
+        return f"await ctx.ui.custom((t, h, k, done) => ({{ {methods}, invalidate() {{}} }}));"
+
+    body = (
+        command("fine", showing('render: () => ["hi"], handleInput: () => done()'))
+        + command("talk", 'pi.sendUserMessage("hi");')
+        + command("slip", 'throw Error("slipped");')
+        + command("board", showing('render() { throw Error("cannot draw"); }'))
+        + command("stay", showing('render: () => ["hi"]'))
+    )
+    names = ["fine", "talk", "slip", "board", "fine"]
+    level = verify(body, "--only", "tui", *(f"--run={name}" for name in names), code=1)["tui"]
+    assert level["reason"] == "Pi starts in a terminal, but /slip, /board failed there"
+    outcomes = [run["verdict"] for run in level["runs"]]
+    assert outcomes == ["passed", "passed", "failed", "failed", "unknown"]
+    assert "cannot draw" in level["runs"][3]["output"]
+
+    level = verify(body, "--only", "tui", "--run", "stay")["tui"]
+    assert level["reason"] == "Pi starts in a terminal and offers 5 commands"
+    assert level["runs"][0]["verdict"] == "unknown"
+
+
+def test_the_scratch_home_has_pis_usual_folder(verify):
+    save = 'require("fs").writeFileSync(require("os").homedir() + "/.pi/agent/own.json", "");'
+    body = command("save", save) + tool("save", save + "return { content: [] };")
+    words = ["--only", "runtime_rpc,model_path", "--run", "save", "--call", 'save={"n": 1}']
+    assert verdicts(verify(body, *words), ["runtime_rpc", "model_path"]) == ["passed"] * 2
+
+
+def test_only_keeps_the_earlier_evidence_for_the_same_files(box, verify):
+    def written():
+        return YAML(typ="safe").load((box.root / "c.yaml").read_text())
+
+    out, body = ["--out", box.root / "c.yaml"], command("go", 'throw Error("no");')
+    (box.root / "c.yaml").write_text("[not a contract")
+    first = verify(body, *out, "--only", "registration,runtime_rpc", "--run", "go", code=1)
+    second = verify(body, *out, "--only", "security")
+    assert (second["ok"], written()["ok"]) == (True, False)
+    assert written()["registration"] == first["registration"]
+    assert written()["security"] == second["security"]
+    verify(body, *out, "--only", "runtime_rpc")
+    assert verdicts(written(), ["registration", "runtime_rpc"]) == ["passed"] * 2
+    assert written()["ok"]
+    verify(command("other", ""), *out, "--only", "security")
+    assert verdicts(written()) == ["unknown"] * 7
 
 
 @posix_only
@@ -294,7 +346,7 @@ def test_the_contract_never_joins_the_tree_that_it_names(box):
         ["--call", "tool={"],
         ["--run", "/"],
         ["--timeout", "0"],
-        ["--only", "tui", "--run", "demo"],
+        ["--only", "security", "--run", "demo"],
     ],
 )
 def test_misuse(box, words):

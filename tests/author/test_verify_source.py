@@ -96,16 +96,26 @@ def test_code_that_is_not_checked_does_not_pass(climb, with_tsc):
     assert level["verdict"] == "unknown"
 
 
-def test_types_that_are_declared_but_absent_are_no_failure(box, npm, climb, with_tsc):
+def test_types_are_asked_for_then_fetched_and_the_authors_own_come_first(box, npm, climb, with_tsc):
     npm.publish(package("plain", files={"index.ts": None, "index.js": "exports.n = 1;"}))
     top = 'import { n } from "plain"; export const m: number = n;'
-    fields = {"dependencies": {"plain": "1"}, "devDependencies": {"@types/plain": "1"}}
+    level = climb("typecheck", top, dependencies={"plain": "1"})
+    assert level["verdict"] == "failed"
+    assert level["hint"].startswith("Add @types/plain to `devDependencies`")
 
+    fields = {"dependencies": {"plain": "1"}, "devDependencies": {"@types/plain": "1"}}
     level = climb("typecheck", top, **fields)
     assert (level["verdict"], "npm install" in level["hint"]) == ("unknown", True)
-    types = box.project / "demo/node_modules/@types/plain"
-    write_files(types, {"index.d.ts": "export const n: number;"})
+    for name, text, needs in [
+        ("@types/inner", "export const n: number;", {}),
+        ("@types/plain", 'export { n } from "inner";', {"@types/inner": "1"}),
+    ]:
+        npm.publish(package(name, files={"index.ts": None, "index.d.ts": text}, dependencies=needs))
     assert climb("typecheck", top, **fields)["verdict"] == "passed"
+    assert climb("typecheck", top.replace("number", "string"), **fields)["verdict"] == "failed"
+    own = box.project / "demo/node_modules/@types/plain"
+    write_files(own, {"index.d.ts": "export const n: string;"})
+    assert climb("typecheck", top, **fields)["verdict"] == "failed"
 
 
 def test_typescript_is_fetched_if_none_is_at_hand(box, npm):

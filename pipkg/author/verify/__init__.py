@@ -5,7 +5,9 @@ provided that the same Pi starts without the package.
 """
 
 import os
+import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,16 @@ from msgspec.structs import replace
 from pipkg import __version__
 from pipkg.author.processes import scratch_folder
 from pipkg.author.staging import refuse_violations
-from pipkg.author.verify.evidence import LEVELS, Contract, Level, RuntimeRpc, Security, Subject
+from pipkg.author.verify.evidence import (
+    LEFT_OUT,
+    LEVELS,
+    Contract,
+    Level,
+    RuntimeRpc,
+    Security,
+    Subject,
+    Tui,
+)
 from pipkg.author.verify.model_path import call_tools
 from pipkg.author.verify.registration import record_registrations
 from pipkg.author.verify.rpc import PiStopped
@@ -49,15 +60,13 @@ def verify_package(
     request: Request,
     on_level: Callable[[str, Level], None],
 ) -> Contract:
-    """`on_level` hears of each level that was asked for, as soon as it is done."""
+    """`on_level` hears of each level that was asked for, in order, as soon as it can."""
     levels: dict[str, Any] = {
-        name: kind(verdict="unknown", reason="--only left it out") for name, kind in LEVELS.items()
+        name: kind(verdict="unknown", reason=LEFT_OUT) for name, kind in LEVELS.items()
     }
     with workspace.store.lock(), scratch_folder() as scratch:
         stage = Stage(workspace, candidate, checkout, request, scratch)
-        for name in filter(request.levels.__contains__, LEVELS):
-            levels[name] = _climb(stage, name)
-            on_level(name, levels[name])
+        levels |= _climb_all(stage, on_level)
         subject = Subject(
             name=candidate.name,
             version=candidate.locked.version,
@@ -68,6 +77,38 @@ def verify_package(
         )
     ok = all(level.verdict != "failed" for level in levels.values())
     return Contract(ok=ok, subject=subject, **levels)
+
+
+def _climb_all(stage: Stage, on_level: Callable[[str, Level], None]) -> dict[str, Level]:
+    untold = list(filter(stage.request.levels.__contains__, LEVELS))
+    # Two copies of its code could fight over a port or a file, so those levels take turns.
+    has_code = bool(stage.resources.extensions)
+    in_turn = [name for name in untold if name in _RUN_ITS_CODE and has_code]
+    beside = [name for name in untold if name not in in_turn]
+    levels: dict[str, Level] = {}
+    telling = threading.Lock()
+
+    def climb(name: str) -> None:
+        level = _climb(stage, name)
+        with telling:
+            levels[name] = level
+            while untold and untold[0] in levels:
+                told = untold.pop(0)
+                on_level(told, levels[told])
+
+    pool = ThreadPoolExecutor(len(LEVELS))
+    try:
+        pending = [pool.submit(climb, name) for name in beside]
+        for name in in_turn:
+            climb(name)
+        for future in pending:
+            future.result()
+    finally:
+        # After Ctrl-C, a level that is cut short has no verdict to show.
+        with telling:
+            untold.clear()
+        pool.shutdown(wait=False)
+    return levels
 
 
 def _security(stage: Stage) -> Security:
@@ -104,6 +145,8 @@ def _climb(stage: Stage, name: str) -> Level:
     except (PipkgError, OSError) as error:
         level = LEVELS[name].of("unknown", explain(error))
     level.details = [_without_scratch(stage, line) for line in level.details]
+    for trial in level.runs if isinstance(level, Tui) else ():
+        trial.output = _without_scratch(stage, trial.output)
     return level
 
 

@@ -9,6 +9,7 @@ from pipkg.package.findings import Capability
 from pipkg.sources.model import Pin
 
 Verdict = Literal["passed", "failed", "unknown"]
+LEFT_OUT = "--only left it out"
 
 
 class Level(Struct, kw_only=True):
@@ -61,6 +62,7 @@ class RuntimeRpc(Level, kw_only=True):
 class Tui(Level, kw_only=True):
     commands: list[str] = []
     themes: list[str] = []
+    runs: list[Trial] = []
 
 
 class ModelPath(Level, kw_only=True):

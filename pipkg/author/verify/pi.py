@@ -78,9 +78,10 @@ class Pi:
         """Pi with one probe, which is told `brief`, and with `package` installed."""
         command: list[str | Path] = [self.program, "--no-session", "-e", _PROBES / f"{probe}.ts"]
         home = Path(tempfile.mkdtemp(prefix="home-", dir=self._scratch))
-        agent, project, temporary = home / "agent", home / "project", self._scratch / "tmp"
+        # As on a real machine: extensions often spell out ~/.pi/agent for themselves.
+        agent, project, temporary = home / ".pi" / "agent", home / "project", self._scratch / "tmp"
         for folder in (agent, project, temporary):
-            folder.mkdir(exist_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
         settings = {"packages": [str(package)] if package else []}
         (agent / "settings.json").write_text(json.dumps(settings), encoding="utf-8")
         env = {

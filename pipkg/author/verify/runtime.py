@@ -4,7 +4,8 @@ from msgspec import Struct
 
 from pipkg.author.verify.evidence import RuntimeRpc, Trial, Verdict, overall
 from pipkg.author.verify.rpc import PiStopped, Rpc
-from pipkg.author.verify.stage import Stage
+from pipkg.author.verify.stage import NO_EXTENSION, Stage
+from pipkg.base.errors import PipkgError
 from pipkg.base.text import did_you_mean, plural, some
 
 OUTPUT_LENGTH = 500
@@ -36,6 +37,9 @@ def ask_offer(stage: Stage, rpc: Rpc, next_call: object = None) -> Offer:
 
 
 def check_runtime(stage: Stage) -> RuntimeRpc:
+    resources = stage.resources
+    if not (resources.extensions or resources.skills or resources.prompts or stage.request.runs):
+        raise PipkgError("a theme does not show over RPC")
     runs: list[Trial] = []
     with stage.pi.rpc("session", stage.package) as rpc:
         offer = ask_offer(stage, rpc)
@@ -51,7 +55,7 @@ def check_runtime(stage: Stage) -> RuntimeRpc:
     findings = {
         "extension_loaded": _loaded(stage, errors),
         "command_discovered": _discovered(stage, offer.commands),
-        "command_executed": _executed(runs),
+        "command_executed": executed(runs),
         "active_tool_visible": _visible(offer.tools),
     }
     verdict = overall([verdict for verdict, _ in findings.values() if verdict != "unknown"])
@@ -71,13 +75,20 @@ def check_runtime(stage: Stage) -> RuntimeRpc:
     return level
 
 
-def _run(rpc: Rpc, offer: Offer, text: str) -> Trial:
-    name, kinds = text.split()[0], {command.name: command.kind for command in offer.commands}
+def unrunnable(text: str, kinds: dict[str, str]) -> Trial | None:
+    """Why a command is not tried, given the kind of each that the package has."""
+    name = text.split()[0]
     if name not in kinds:
         output = f"the package has no such command. {did_you_mean(name, kinds)}".strip()
         return Trial(name=text, verdict="failed", output=output)
     if kinds[name] != "extension":
         return Trial(name=text, verdict="unknown", output=f"a {kinds[name]} needs a real model")
+    return None
+
+
+def _run(rpc: Rpc, offer: Offer, text: str) -> Trial:
+    if refusal := unrunnable(text, {command.name: command.kind for command in offer.commands}):
+        return refusal
     rpc.errors.clear()
     rpc.notices.clear()
     try:
@@ -91,7 +102,7 @@ def _run(rpc: Rpc, offer: Offer, text: str) -> Trial:
 
 def _loaded(stage: Stage, errors: list[str]) -> Finding:
     if not stage.resources.extensions:
-        return "unknown", "the package has no extension"
+        return "unknown", NO_EXTENSION
     return ("failed", "a hook threw as Pi started") if errors else ("passed", "Pi loads it")
 
 
@@ -105,7 +116,7 @@ def _discovered(stage: Stage, commands: list[Item]) -> Finding:
     return "passed", f"{plural(len(commands), 'command')} listed"
 
 
-def _executed(runs: list[Trial]) -> Finding:
+def executed(runs: list[Trial]) -> Finding:
     if not runs:
         return "unknown", "no command was named with --run"
     verdict = overall([run.verdict for run in runs])

@@ -1,7 +1,6 @@
 """What every level works with."""
 
 import shutil
-from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,6 +13,7 @@ from pipkg.manage.candidate import Candidate
 from pipkg.manage.workspace import Workspace
 
 DEFAULT_SECONDS = 60
+NO_EXTENSION = "the package has no extension"
 
 
 class Call(Struct, frozen=True):
@@ -45,16 +45,18 @@ class Stage:
         self.request, self.scratch = request, scratch
         self.tree, self.resources = candidate.tree, candidate.report.resources
         self.pi = Pi(scratch, request.seconds)
-        self._assemble: Once[None, Path] = Once(lambda _: assemble(workspace, candidate))
+        self._copy: Once[None, Path] = Once(
+            lambda _: shutil.copytree(assemble(workspace, candidate), scratch / "package")
+        )
 
-    @cached_property
+    @property
     def package(self) -> Path:
         """A copy of what an install would give Pi, so that its code cannot harm the store."""
-        return shutil.copytree(self._assemble(None), self.scratch / "package")
+        return self._copy(None)
 
     def entries(self) -> list[str]:
         if not self.resources.extensions:
-            raise PipkgError("the package has no extension")
+            raise PipkgError(NO_EXTENSION)
         return self.resources.extensions
 
     def own_path(self, path: str) -> str | None:

@@ -8,14 +8,20 @@ from pathlib import Path
 
 from pipkg.author.processes import run_tool
 from pipkg.author.programs import TYPESCRIPT, obtain_program
+from pipkg.author.verify.development import (
+    fetch_types,
+    for_development,
+    how_to_get_types,
+    installed_by_author,
+    lacking_types,
+)
 from pipkg.author.verify.evidence import Typecheck
 from pipkg.author.verify.pi import INSTALL_HINT
 from pipkg.author.verify.stage import Stage
 from pipkg.base.errors import PipkgError
 from pipkg.base.files import point_link
 from pipkg.base.text import plural, some
-from pipkg.package.host_modules import PI_PACKAGES, package_of
-from pipkg.package.manifest import read_manifest
+from pipkg.package.host_modules import PI_PACKAGES
 
 _SHOWN = 20
 _OLDEST_TYPESCRIPT = 5
@@ -33,7 +39,6 @@ _OPTIONS = {
     "types": ["node"],
 }
 _ERROR = re.compile(r"^package/(.+?)\((\d+),\d+\): error (TS\d+): (.*)", re.MULTILINE)
-_NO_TYPES = re.compile(r"(?:TS2307|TS7016): [^']*'([^']+)'")
 _OPTS_OUT = re.compile(rb"^\s*//\s*@ts-nocheck", re.MULTILINE)
 
 
@@ -41,20 +46,20 @@ def check_types(stage: Stage) -> Typecheck:
     entries = stage.entries()
     if not any(map(_is_typescript, entries)):
         raise PipkgError("its entries are JavaScript, which has no types to check")
-    folder = _lay_out(stage)
+    homes = installed_by_author(stage)
+    folder = _lay_out(stage, homes)
     compiler, version = _compiler(stage, folder)
-    status, said = run_tool([compiler, "-p", ".", "--pretty", "false", "--listFiles"], folder)
-    errors = [f"{path}:{line}: {code}: {text}" for path, line, code, text in _ERROR.findall(said)]
-    if status and not errors:
-        details = [line for line in said.splitlines() if not os.path.isabs(line)][:_SHOWN]
-        raise PipkgError(f"TypeScript {version} could not run", "Try another `tsc`.", details)
-    if wanted := _uninstalled(stage, errors):
-        hint = "Run `npm install --ignore-scripts` in its folder, and verify that folder."
-        raise PipkgError(f"the types in {some(wanted)} are not installed", hint)
+    said, errors = _compile(compiler, version, folder)
+    if wanted := sorted((lacking_types(errors) & for_development(stage).keys()) - homes.keys()):
+        _lay_out(stage, homes | fetch_types(stage, wanted))
+        said, errors = _compile(compiler, version, folder)
     if errors:
-        reason = f"strict TypeScript finds {plural(len(errors), 'error')}"
         return Typecheck(
-            verdict="failed", reason=reason, details=errors[:_SHOWN], typescript=version
+            verdict="failed",
+            reason=f"strict TypeScript finds {plural(len(errors), 'error')}",
+            hint=how_to_get_types(stage, errors),
+            details=errors[:_SHOWN],
+            typescript=version,
         )
 
     prefix = f"{folder.as_posix()}/package/"
@@ -72,8 +77,21 @@ def _is_typescript(path: str) -> bool:
     return path.endswith(("ts", "tsx"))
 
 
-def _lay_out(stage: Stage) -> Path:
-    """A project in which each module that Pi provides resolves to Pi's own copy."""
+def _compile(compiler: Path, version: str, folder: Path) -> tuple[str, list[str]]:
+    """All that it printed, and the errors in the package."""
+    status, said = run_tool([compiler, "-p", ".", "--pretty", "false", "--listFiles"], folder)
+    errors = [f"{path}:{line}: {code}: {text}" for path, line, code, text in _ERROR.findall(said)]
+    if status and not errors:
+        details = [line for line in said.splitlines() if not os.path.isabs(line)][:_SHOWN]
+        raise PipkgError(f"TypeScript {version} could not run", "Try another `tsc`.", details)
+    return said, errors
+
+
+def _lay_out(stage: Stage, homes: dict[str, Path]) -> Path:
+    """A project in which each module that Pi provides resolves to Pi's own copy.
+
+    `homes` has the folder of each package that is there only for its types.
+    """
     pi, folder = stage.pi.folder, stage.scratch / "types"
     if pi is None or not (pi / "dist" / "index.d.ts").is_file():
         raise PipkgError("this build of Pi comes without its types", INSTALL_HINT)
@@ -91,14 +109,12 @@ def _lay_out(stage: Stage) -> Path:
     views = [pi / "dist/core/extensions/pi-ai-extension-view.d.ts", ai / "dist/compat.d.ts"]
     view = [str(path) for path in views if path.is_file()][:1]
     paths = {name: view for name in PI_PACKAGES if name.endswith("/pi-ai") and view}
-    if stage.checkout:
-        own = stage.checkout / "node_modules"
-        for name in _for_development(stage):
-            if name.startswith("@types/"):
-                module = re.sub(r"^(.+)__", r"@\1/", name.removeprefix("@types/"))
-                paths |= {module: [str(own / name)], f"{module}/*": [f"{own / name}/*"]}
-            elif (own / name).is_dir():
-                point_link(folder / "node_modules" / name, (own / name).resolve())
+    for name, home in homes.items():
+        if name.startswith("@types/"):
+            module = re.sub(r"^(.+)__", r"@\1/", name.removeprefix("@types/"))
+            paths |= {module: [str(home)], f"{module}/*": [f"{home}/*"]}
+        else:
+            point_link(folder / "node_modules" / name, home.resolve())
 
     declarations = [path for path in stage.tree.files if path.endswith(".d.ts")]
     files = [f"package/{path}" for path in [*stage.entries(), *declarations]]
@@ -110,25 +126,6 @@ def _lay_out(stage: Stage) -> Path:
 def _installed_near(folder: Path, name: str) -> Path | None:
     places = (above / "node_modules" / name for above in (folder, *folder.parents))
     return next((place.resolve() for place in places if place.is_dir()), None)
-
-
-def _for_development(stage: Stage) -> set[str]:
-    """Packages that may hold types, and that no install provides."""
-    manifest = read_manifest(stage.tree)
-    names = {*manifest.table("devDependencies"), *manifest.table("peerDependencies")}
-    valid = {name for name in names if re.fullmatch(r"(@\w[\w.-]*/)?\w[\w.-]*", name)}
-    return valid - PI_PACKAGES - {"@types/node"}
-
-
-def _uninstalled(stage: Stage, errors: list[str]) -> list[str]:
-    """The declared packages whose absence explains an error."""
-    modules = {package_of(match[1]) for match in map(_NO_TYPES.search, errors) if match}
-    modules |= {"@types/" + name.removeprefix("@").replace("/", "__") for name in modules}
-    return sorted(
-        name
-        for name in modules & _for_development(stage)
-        if not (stage.checkout and (stage.checkout / "node_modules" / name).is_dir())
-    )
 
 
 def _compiler(stage: Stage, folder: Path) -> tuple[Path, str]:

@@ -7,11 +7,18 @@ from msgspec.structs import asdict
 
 from pipkg.author.staging import checkout_of, has_dependencies, read_candidate
 from pipkg.author.verify import refuse_unloadable, runs_code, verify_package
-from pipkg.author.verify.contract import check_outside, default_path, write_contract
+from pipkg.author.verify.contract import (
+    check_outside,
+    default_path,
+    failed_levels,
+    with_earlier_levels,
+    write_contract,
+)
 from pipkg.author.verify.evidence import LEVELS, Contract, Level
-from pipkg.author.verify.stage import DEFAULT_SECONDS, Call, Request
+from pipkg.author.verify.stage import DEFAULT_SECONDS, NO_EXTENSION, Call, Request
 from pipkg.base.errors import PipkgError, UsageError
 from pipkg.base.formats import parse_json
+from pipkg.base.text import some
 from pipkg.cli.console import console
 from pipkg.cli.findings import content_rows, scan_rows, show_rows
 from pipkg.cli.options import Args, Parser, open_workspace
@@ -39,7 +46,14 @@ pipkg verify npm:pi-aliases -y
 """
 
 
+_ABOUT = """
+
+Each level is passed, failed or unknown. The results go in a contract: a YAML
+file, tied to the files' digest and Pi's version, that you can keep or share."""
+
+
 def configure(parser: Parser) -> None:
+    parser.description = f"{parser.description}{_ABOUT}"
     parser.add_argument("source", nargs="?", default=".", metavar="SOURCE", help="default: .")
     parser.add_argument("--subdir", metavar="PATH", help="verify this folder of the source")
     parser.add_argument(
@@ -55,7 +69,8 @@ def configure(parser: Parser) -> None:
         default=[],
         type=_command,
         metavar="COMMAND",
-        help="execute this command of the package, with its arguments (repeatable)",
+        help="execute this command of the package, with its arguments, over RPC and in a "
+        "terminal (repeatable)",
     )
     parser.add_argument(
         "--call",
@@ -78,9 +93,10 @@ def configure(parser: Parser) -> None:
 
 def run(args: Args) -> int:
     request = Request(args.only or list(LEVELS), args.run, args.call, args.timeout)
-    for option, level in (("run", "runtime_rpc"), ("call", "model_path")):
-        if getattr(args, option) and level not in request.levels:
-            raise UsageError(f"--{option} needs the level {level}", f"Add `--only {level}`.")
+    for option, levels in (("run", ["runtime_rpc", "tui"]), ("call", ["model_path"])):
+        if getattr(args, option) and set(levels).isdisjoint(request.levels):
+            message = f"--{option} needs the level {' or '.join(levels)}"
+            raise UsageError(message, f"Add `--only {levels[0]}`.")
     workspace = open_workspace(args)
     source = parse_source(args.source, workspace.config.cwd, args.subdir)
     checkout = checkout_of(source)
@@ -101,12 +117,30 @@ def run(args: Args) -> int:
     console.out((" ".join(filter(None, [candidate.name, label])), "bold"))
     contract = verify_package(workspace, candidate, checkout, request, _show)
     path = out or default_path(workspace.config, contract)
-    write_contract(contract, path)
+    if moot := [name for name in LEVELS if getattr(contract, name).reason == NO_EXTENSION]:
+        console.out("  ", (f"With no extension, these stay unknown: {some(moot)}", "dim"), indent=4)
+    whole = with_earlier_levels(contract, path)
+    write_contract(whole, path)
     console.emit(Verified(**asdict(contract), contract=str(path)))
     version = contract.subject.pi_version
-    console.say(f"Wrote the contract for these files{f' and Pi {version}' if version else ''}:")
+    verb = "Wrote" if whole == contract else "Updated"
+    console.say(f"{verb} the contract for these files{f' and Pi {version}' if version else ''}:")
     console.say("  ", portable_source(str(path), workspace.user))
+    _conclude(contract, request, whole)
     return 0 if contract.ok else 1
+
+
+def _conclude(contract: Contract, request: Request, whole: Contract) -> None:
+    verdicts = [getattr(contract, name).verdict for name in set(request.levels)]
+    counts = [f"{verdicts.count(v)} {v}" for v in ("passed", "unknown") if v in verdicts]
+    tally = f" ({', '.join(counts)})" if counts else ""
+    if failed := failed_levels(contract):
+        console.out(("Failed:", "red"), f" {some(failed, len(LEVELS))}{tally}", indent=2)
+        return
+    earlier = some(failed_levels(whole), len(LEVELS))
+    style = "green" if "passed" in verdicts else "yellow"
+    still = f"; in an earlier run, {earlier} did" if earlier else ""
+    console.out(("No level failed", style), tally, still, indent=2)
 
 
 def _ask(candidate: Candidate) -> None:
@@ -124,6 +158,8 @@ def _ask(candidate: Candidate) -> None:
 
 
 def _show(name: str, level: Level) -> None:
+    if level.reason == NO_EXTENSION:
+        return
     verdict = (level.verdict.ljust(9), _STYLES[level.verdict])
     console.out(f"  {name:<17}", verdict, level.reason, indent=_REASON_COLUMN)
     for line in level.details:

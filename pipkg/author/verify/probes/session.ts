@@ -1,62 +1,13 @@
-// Reports Pi's commands and tools, and gives it a model that follows a script and uses no network.
-import { createAssistantMessageEventStream } from "@earendil-works/pi-ai";
+// Reports Pi's commands and tools, and gives it a scripted model.
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { answer } from "./answer.ts";
-
-const NAME = "pipkg-scripted";
-const FREE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+import { scriptedModel } from "./scripted.ts";
 
 export default function (pi: ExtensionAPI) {
-  let nextCall: { name: string; arguments: Record<string, any> } | null = null;
-  let turns = 0;
-
-  pi.registerProvider(NAME, {
-    api: NAME,
-    apiKey: "none",
-    baseUrl: "scripted:",
-    models: [
-      {
-        id: NAME,
-        name: NAME,
-        reasoning: false,
-        input: ["text", "image"],
-        cost: FREE,
-        contextWindow: 10_000_000,
-        maxTokens: 1000,
-      },
-    ],
-    streamSimple() {
-      const call = nextCall;
-      nextCall = null;
-      const stream = createAssistantMessageEventStream();
-      const reason = call ? "toolUse" : "stop";
-      stream.push({
-        type: "done",
-        reason,
-        message: {
-          role: "assistant",
-          content: [
-            call
-              ? { type: "toolCall", id: `call-${++turns}`, ...call }
-              : { type: "text", text: "Done." },
-          ],
-          api: NAME,
-          provider: NAME,
-          model: NAME,
-          usage: { ...FREE, totalTokens: 0, cost: { ...FREE, total: 0 } },
-          stopReason: reason,
-          timestamp: Date.now(),
-        },
-      });
-      stream.end();
-      return stream;
-    },
-  });
+  const script = scriptedModel(pi);
 
   answer(pi, async (call, ctx) => {
-    nextCall = call;
-    // The package may have chosen a provider of its own, which a trial must never reach.
-    if (ctx.model?.provider !== NAME) await pi.setModel(ctx.modelRegistry.find(NAME, NAME)!);
+    await script(call, ctx);
     const active = pi.getActiveTools();
     return {
       commands: pi.getCommands().map(({ name, source, sourceInfo }) => ({
