@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -43,6 +44,8 @@ class Started(Struct, frozen=True):
 
 
 def start_package(folder: Path, kind: str, name: str | None = None) -> Started:
+    # Before the name, as no --name would help.
+    _refuse_taken(folder, ["package.json"])
     name = _package_name(name or folder.name, kind)
     words = {"name": name, "tool": f"greet_{name.replace('-', '_')}"}
     words["usage"] = _fill(KINDS[kind].usage, words)
@@ -53,13 +56,7 @@ def start_package(folder: Path, kind: str, name: str | None = None) -> Started:
     }
     extras = {"README.md": _render("readme.md", words), ".gitignore": "node_modules/\n*.tgz\n"}
 
-    if folder.exists() and not folder.is_dir():
-        raise PipkgError(f"{folder} is a file", "Name a folder.")
-    if taken := [path for path in needed if os.path.lexists(folder / path)]:
-        raise PipkgError(
-            f"{folder} already has {' and '.join(taken)}",
-            "Nothing was written. Name a new folder, or run `pipkg check` on this one.",
-        )
+    _refuse_taken(folder, needed)
     present = {name.lower() for name in os.listdir(folder)} if folder.exists() else set()
     kept = sorted(path for path in extras if path.lower() in present)
     files = needed | {path: text for path, text in extras.items() if path not in kept}
@@ -68,6 +65,16 @@ def start_package(folder: Path, kind: str, name: str | None = None) -> Started:
         with open(folder / path, "xb") as file:
             file.write(text.encode())
     return Started(name, kind, str(folder), sorted(files), kept, words["usage"])
+
+
+def _refuse_taken(folder: Path, needed: Iterable[str]) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise PipkgError(f"{folder} is a file", "Name a folder.")
+    if taken := [path for path in needed if os.path.lexists(folder / path)]:
+        raise PipkgError(
+            f"{folder} already has {' and '.join(taken)}",
+            "Nothing was written. Name a new folder, or run `pipkg check` on this one.",
+        )
 
 
 def _package_name(wanted: str, kind: str) -> str:

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator
 
-from pipkg.package.findings import Violation
+from pipkg.package.findings import Advice, Violation
 from pipkg.package.tree import Tree
 
 RULE = "secret"
@@ -49,6 +49,12 @@ def find_leaks(tree: Tree, known: Collection[str] = ()) -> Iterator[Violation]:
         # Without its zero bytes, UTF-16 reads like any other text.
         elif finding := _first_secret(tree.read(path).replace(b"\0", b""), known):
             yield Violation(RULE, path, finding, _FIX)
+
+
+def leak_warnings(tree: Tree) -> Iterator[Advice]:
+    """For a command that publishes nothing itself."""
+    for leak in find_leaks(tree):
+        yield Advice(leak.rule, leak.path, None, f"{leak.message}. Remove or git-ignore it.")
 
 
 def _first_secret(data: bytes, known: Collection[str]) -> str | None:

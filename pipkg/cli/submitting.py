@@ -20,6 +20,10 @@ def ask(args: Args, question: str) -> None:
         console.require_yes(question, refused, "To go ahead, run this again with -y.")
 
 
+def note_dry_run() -> None:
+    console.note("Nothing was sent, as this is a dry run.")
+
+
 def announce(submitted: Submitted, purpose: str) -> str:
     """Returns the address, which alone is data."""
     verb = _VERBS[submitted.outcome], "green"

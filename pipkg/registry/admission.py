@@ -87,7 +87,7 @@ def _check_entry_point(
         yield from (Violation(RULE, v.path, v.message, v.fix) for v in empty)
         return
     if report.resources.extensions:
-        fix = "Run `pipkg pack --bundle`, which makes a root index.ts, and publish its output."
+        fix = "Bundle it with `pipkg publish --bundle`, which makes a root index.ts."
     else:
         fix = "Add an index.ts, or use a registry made by `registry-ci init`, which takes any kind."
     message = "piwin's registry wants a root index.ts, a single .ts file or a session backend"

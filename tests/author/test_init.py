@@ -73,3 +73,10 @@ def test_a_folder_that_gives_no_usable_name_needs_one(box, words):
     assert "--name" in box.pipkg("init", *words, code=2).err
     assert not (box.project / words[0]).exists()
     assert box.pipkg("init", *words, "--name", "tools", "--json").json["name"] == "tools"
+
+
+def test_a_package_that_is_there_matters_more_than_its_folders_name(box):
+    box.pipkg("init", "工具", "--name", "tools")
+    assert (
+        "already has package.json" in box.pipkg("init", ".", cwd=box.project / "工具", code=1).err
+    )

@@ -3,6 +3,8 @@ import os
 
 import pytest
 
+from pipkg.author.mirrors import find_mirrors
+from pipkg.package.tree import File, Tree
 from scripts import toolchain
 from tests.support.builders import Executable, Link, extension, package, skill, write_files
 
@@ -141,3 +143,22 @@ def test_it_warns_of_a_secret_which_npm_itself_would_not_pack(box, demo):
     said = box.pipkg("pack", "demo").err
     assert "warning: .npmrc: line 1 holds what looks like an npm password or token" in said
     assert token not in said
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("package-lock.json", '{"resolved": "%s/@a/b/1.0.0/0f", "url": "https://fund.test/a"}'),
+        ("yarn.lock", 'ms@^2:\r\n  resolved "%s/ms/-/ms-2.1.3.tgz#0f"\r\n'),
+        ("pnpm-lock.yaml", "resolution: {integrity: sha512-0f, tarball: %s/ms/-/ms-2.1.3.tgz}"),
+        ("skills/a/bun.lock", '"ms": ["ms@2.1.3", "%s/ms/-/ms-2.1.3.tgz", {}]'),
+        (".npmrc", "@acme:registry = %s/"),
+    ],
+)
+def test_a_file_that_names_a_mirror_gets_a_warning(name, text):
+    def warnings(address):
+        return list(find_mirrors(Tree({name: File.of((text % address).encode())})))
+
+    assert warnings("https://registry.npmjs.org") == []
+    [advice] = warnings("http://me:pw@npm.corp.test:8080")
+    assert advice.message.startswith("names npm.corp.test:8080, which is not npm's registry.")

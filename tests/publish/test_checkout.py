@@ -63,7 +63,7 @@ def test_a_commit_must_be_on_a_branch_of_the_remote(world):
     assert "git push" in world.refusal(folder)
     assert "git push" in world.refusal(folder, *offline)
     world.git(folder, "push", "origin", "HEAD:topic")
-    assert second in world.publish(folder, *offline).out
+    assert second[:12] in world.publish(folder, *offline).out
     source.git.run("update-ref", "-d", "refs/heads/topic")
     assert "git push" in world.refusal(folder)
     world.git(folder, "push", "origin", "HEAD:main")
@@ -135,7 +135,7 @@ def test_a_broken_rule_is_reported_before_the_checkouts_state(world, state):
         write_files(folder, {"new.md": "New"})
     said = world.refusal(cwd=folder)
     assert "`dependencies` lists left" in said
-    assert "`pipkg pack . --bundle --out ../" in said
+    assert "`pipkg publish --bundle`" in said
 
 
 @pytest.mark.parametrize("subdir", ["", "pkg/"])

@@ -9,6 +9,9 @@ from pipkg.author.publish.upload import BATCH_BYTES, BATCH_FILES
 from tests.support.builders import Executable, extension, package, skill, tarball, write_files
 from tests.support.programs import offer_program
 
+MIRRORED = '{"packages": {"node_modules/a": {"resolved": "https://npm.corp.test/a/-/a-1.tgz"}}}'
+BUNDLED = ["THIRD-PARTY-NOTICES.txt", "index.ts", "package.json"]
+
 
 def test_a_folder_gets_a_repository_and_a_pull_request(world):
     folder = world.folder(description="演示 🎉", keywords=["pi-package"], homepage="https://a.test")
@@ -69,15 +72,57 @@ def test_a_bundle_meets_the_rules_that_its_source_breaks(world, box, npm, out):
     code = 'import word from "word";\n' + extension(body="console.log(word);")
     files = {"index.ts": None, "src/main.ts": code}
     folder = world.folder(files=files, pi={"extensions": ["src"]}, dependencies={"word": "1"})
-    steps = (
-        "`pipkg pack ../demo --bundle --out ../demo-bundled`, then `pipkg publish ../demo-bundled`"
-    )
-    assert steps in world.refusal(folder)
-    assert steps in world.refusal(folder, "--bundle", code=2)
+    step = "`pipkg publish ../demo --bundle`"
+    assert step in world.refusal(folder)
+    assert step in box.pipkg("check", "--publish", folder, code=1).err
     assert f"`pipkg publish ./{out}`" in box.pipkg("pack", folder, "--bundle", "--out", out).err
     world.publish(out)
     assert world.proposed()["repository"] == "https://github.com/Alice/demo-dist"
     assert b"folded in" in world.github.find("Alice/demo-dist").read("index.ts")
+
+
+def test_a_bundle_is_published_in_one_step_and_without_the_lockfile(world, box, npm):
+    offer_program(npm, ESBUILD)
+    npm.publish(package("word", files={"index.js": "module.exports = 'folded in';"}, pi=None))
+    code = 'import word from "word";\n' + extension(body="console.log(word);")
+    files = {"index.ts": code, "package-lock.json": MIRRORED}
+    folder = world.checkout(world.files(files=files, dependencies={"word": "1"}))
+    packed = box.pipkg("pack", folder, "--bundle", "--out", box.root / "out", "--json").json
+    assert (list(packed["files"]), packed["warnings"]) == (BUNDLED, [])
+
+    hidden = world.checkout(name="Alice/hidden", private=True)
+    assert "Alice/hidden is not public" in world.refusal(hidden, "--bundle")
+    assert "Folded word@1.0.0 into index.ts." in world.publish(folder, "--bundle").err
+    source = world.github.find("Alice/demo-dist")
+    assert source.paths() == BUNDLED
+    assert all(source.read(path) == (box.root / "out" / path).read_bytes() for path in BUNDLED)
+    assert "needs a folder" in world.refusal(folder / "index.ts", "--bundle", code=2)
+
+
+def test_a_mirrors_address_is_pointed_out_before_it_becomes_public(world, box):
+    folder, warning = world.folder(files={"package-lock.json": MIRRORED}), "names npm.corp.test"
+    assert warning in box.pipkg("pack", folder).err
+    assert warning in box.pipkg("check", "--publish", folder).out
+    assert warning in world.publish(folder, "--dry-run").err
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"license": None}, ["has no licence"]),
+        ({"license": None, "version": None}, ["has no version", "has no licence"]),
+        ({"name": "工具"}, ["no registry name"]),
+        ({"description": "🎉" * 251}, ["over the limit of 500"]),
+        ({"private": True}, ['"private": true']),
+        ({"files": {".env": "A=1"}}, ["holds credentials"]),
+    ],
+)
+def test_check_warns_of_whatever_would_stop_publish(world, box, options, words):
+    folder = world.folder(**options)
+    assert words[0] in world.refusal(folder, code=None)
+    shown = box.pipkg("check", "--publish", folder).out
+    assert all(word in shown for word in words)
+    assert shown.endswith("`pipkg publish` would stop at a warning above.\n")
 
 
 def test_a_new_version_replaces_the_files(world):

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 VERSIONS = [{"version": version, "commit": "a" * 40} for version in ("2.0.0+b..lock", "1.0.0")]
@@ -25,6 +27,7 @@ def test_a_yank_changes_one_version(world, box, position):
     ("release", "reason", "code", "word"),
     [
         ("bob/tool@0.9.0", "Bad", 1, "not one of the entry's owners"),
+        ("bob/tool@0.9.0", "Bad", 1, "Ask one of its owners"),
         ("bob/tool@3.0.0", "Bad", 1, "It has 0.9.0"),
         ("bob/none@0.9.0", "Bad", 1, "is not in the registry"),
         ("bob/tool", "Bad", 2, "OWNER/NAME@VERSION"),
@@ -34,3 +37,11 @@ def test_a_yank_changes_one_version(world, box, position):
 def test_refusals(world, release, reason, code, word):
     world.list_entry("bob/tool")
     assert word in world.refusal(release, "--reason", reason, command="yank", code=code)
+
+
+def test_a_misspelt_name_gets_a_suggestion(world):
+    index = json.loads(world.index.read_text())
+    index["extensions"] = [world.list_entry("alice/board") | {"id": "alice/board"}]
+    world.index.write_text(json.dumps(index))
+    said = world.refusal("alice/bord@0.9.0", "--reason", "Bad", command="yank")
+    assert "Did you mean `alice/board`?" in said

@@ -92,7 +92,7 @@ def test_check_says_when_it_assumes_piwins_rules(box):
     write_files(box.project, {"extensions/a.ts": extension(["a"])})
     result = box.pipkg("check", "--publish", code=1)
     assert "assuming piwin's rules" in result.err
-    assert "pack --bundle" in result.out
+    assert "publish --bundle" in result.out
 
 
 def test_check_knows_piwins_rules_without_its_index(box):

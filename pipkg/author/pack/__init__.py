@@ -5,7 +5,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from pipkg.author.leaks import find_leaks
+from pipkg.author.leaks import leak_warnings
+from pipkg.author.mirrors import find_mirrors
 from pipkg.author.pack.npm_files import npm_omissions
 from pipkg.author.pack.output import Outputs
 from pipkg.author.staging import read_candidate, refuse_violations
@@ -43,25 +44,36 @@ def pack_package(workspace: Workspace, folder: Path, out: Path | None, bundle: b
     bundled: list[str] = []
     warnings: list[Advice] = []
     if bundle:
-        from pipkg.author.pack.bundle import bundle_package
-
-        refuse_violations(candidate, "Nothing was bundled. Mend that first.", WAIVERS)
-        tree, bundled, warnings = bundle_package(workspace, candidate, folder)
+        tree, bundled, warnings = _bundle(workspace, candidate, folder)
         _swap_tree(workspace, candidate, tree)
     refused = "The bundle was not written" if bundle else "Nothing was written"
     refuse_violations(candidate, f"{refused}. Mend that, and pack again.")
 
     tree, report = candidate.tree, candidate.report
     warnings += npm_omissions(tree, report.resources)
-    warnings += (
-        Advice(leak.rule, leak.path, None, f"{leak.message}. Remove or git-ignore it.")
-        for leak in find_leaks(tree)
-    )
+    warnings += [*leak_warnings(tree), *find_mirrors(tree)]
     outputs.write(tree, out)
     sizes = {path: file.size for path, file in tree.files.items()}
     return Packed(
         candidate.name, report.version, str(out), tree.digest, tree.size, sizes, bundled, warnings
     )
+
+
+def bundle_of(workspace: Workspace, folder: Path) -> tuple[Tree, list[str], list[Advice]]:
+    """What `pack --bundle` would write, the packages in it, and what it leaves unresolved."""
+    candidate = read_candidate(workspace, LocalSource(folder))
+    own_files = Outputs(workspace.config).without_earlier(candidate.tree, folder)
+    _swap_tree(workspace, candidate, own_files)
+    return _bundle(workspace, candidate, folder)
+
+
+def _bundle(
+    workspace: Workspace, candidate: Candidate, folder: Path
+) -> tuple[Tree, list[str], list[Advice]]:
+    from pipkg.author.pack.bundle import bundle_package
+
+    refuse_violations(candidate, "Nothing was bundled. Mend that first.", WAIVERS)
+    return bundle_package(workspace, candidate, folder)
 
 
 def _swap_tree(workspace: Workspace, candidate: Candidate, tree: Tree) -> None:

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from pipkg.author.mirrors import INSTALLER_FILES
 from pipkg.author.pack.esbuild import ENTRY, JOINING_MODULE, Build, run_esbuild
 from pipkg.author.pack.leftovers import leftovers, refuse_missing_imports
 from pipkg.author.programs import ESBUILD, obtain_program
@@ -53,6 +54,9 @@ def bundle_package(
         own = [tree.read(NOTICES)] if NOTICES in tree.files else []
         files[NOTICES] = File.of(b"\n\n".join([*own, *notices.values()]))
     for manifest in manifests:
+        # With no dependency left, they describe nothing, and may name a private mirror.
+        for name in INSTALLER_FILES:
+            files.pop(posixpath.join(posixpath.dirname(manifest.path), name), None)
         data = _without_dependencies(manifest)
         if manifest.path == "package.json":
             data = _loading_the_bundle(

@@ -59,10 +59,10 @@ class Outputs:
         elif out.is_file() or (children(out) and not self._is_unchanged(out)):
             raise PipkgError(f"{out} holds something that `pipkg pack` did not put there", hint)
 
-    def without_earlier(self, tree: Tree, root: Path, out: Path) -> Tree:
+    def without_earlier(self, tree: Tree, root: Path, *coming: Path) -> Tree:
         """The folder's tree, less the outputs that lie in it."""
         inside = [path for path in map(Path, self._written) if root in path.parents]
-        places = [out, *filter(self._is_unchanged, inside)]
+        places = [*coming, *filter(self._is_unchanged, inside)]
         earlier = tuple(f"{p.relative_to(root).as_posix()}/" for p in places if root in p.parents)
         kept = {p: file for p, file in tree.files.items() if not f"{p}/".startswith(earlier)}
         if len(kept) == len(tree.files):

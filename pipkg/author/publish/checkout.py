@@ -87,6 +87,16 @@ def find_checkout(path: Path, progress: Progress) -> Checkout | None:
         raise PipkgError(f"git cannot read the checkout at {root}", hint) from None
 
 
+def github_homes(path: Path) -> list[str]:
+    """The OWNER/REPO of each remote on GitHub of the checkout that holds the path, if one does."""
+    if (root := repository_root(path)) and shutil.which("git"):
+        from git import CommandError, Git
+
+        with suppress(CommandError):
+            return [source.path for _, source in _github_remotes(Git(root))]
+    return []
+
+
 def _describe(git: Git, root: Path, path: Path, progress: Progress) -> Checkout | None:
     subdir = None if path == root else path.relative_to(root).as_posix()
     only = ("--", f":(literal){subdir or '.'}")

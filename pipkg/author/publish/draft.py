@@ -14,6 +14,8 @@ from pipkg.registry.entry import Entry
 from pipkg.registry.fields import MAX_KEYWORD_LENGTH, MAX_KEYWORDS, matches, quoted
 from pipkg.registry.index import ID_PATTERN, NAME_PATTERN, OWNER_PATTERN, VERSION_PATTERN
 
+# Stands in for the commit of files that have yet to be uploaded.
+FUTURE_COMMIT = "0" * 40
 _KEY_ORDER = [field.encode_name for field in fields(Entry) if field.name != "schema"]
 _FROM_MANIFEST = ("description", "keywords", "homepage")
 
@@ -29,6 +31,7 @@ class Request(Struct, frozen=True):
     fork_of: str | None = None
     repository: str | None = None
     harmless: list[str] = []
+    bundle: bool = False
 
     def __post_init__(self) -> None:
         if self.owner is not None and not matches(OWNER_PATTERN, self.owner.lower()):
@@ -63,7 +66,7 @@ class Draft:
             raise UsageError(f"no registry name can be made of {quoted(self.title)}", hint)
         self.version = request.version or manifest.text("version") or ""
         if not self.version:
-            raise _missing("version", "--version 0.1.0")
+            raise _missing("version", "version", "0.1.0")
 
     def new_entry(self, author: str, repository: str, subdir: str | None) -> EntryData:
         place = {"repository": repository} | ({"subdir": subdir} if subdir else {})
@@ -78,7 +81,7 @@ class Draft:
                 entry = _with(entry, key, now.get(key))
         licence = self._request.license or self._manifest.text("license") or entry.get("license")
         if not licence:
-            raise _missing("license", "--license MIT")
+            raise _missing("licence", "license", "MIT")
         entry = _with(entry, "license", licence)
         if self._request.fork_of:
             original, version = split_release(self._request.fork_of)
@@ -90,6 +93,14 @@ class Draft:
             "versions": [{"version": self.version, "commit": commit}, *entry["versions"]]
         }
 
+    def refuse_exposure(self, private: bool) -> None:
+        """For files that would be uploaded."""
+        if self._manifest.data.get("private") is True and not private:
+            raise PipkgError(
+                'package.json says "private": true, and this would make its files public',
+                "Set PIPKG_REGISTRY to your private registry, or remove that line.",
+            )
+
     def disagreements(self) -> list[str]:
         given = {"version": self._request.version, "license": self._request.license}
         return [
@@ -99,9 +110,9 @@ class Draft:
         ]
 
 
-def _missing(key: str, option: str) -> PipkgError:
-    hint = f"Add `{key}` to package.json, or pass it as in `{option}`."
-    return PipkgError(f"the package has no {key}", hint)
+def _missing(noun: str, key: str, example: str) -> PipkgError:
+    hint = f"Add `{key}` to package.json, or publish with an option such as `--{key} {example}`."
+    return PipkgError(f"the package has no {noun}", hint)
 
 
 def _described(manifest: Manifest) -> EntryData:

@@ -10,8 +10,9 @@ from msgspec import Struct
 from pipkg.author.leaks import find_leaks
 from pipkg.author.publish.checkout import Checkout, NotReady, find_checkout
 from pipkg.base.config import Config
-from pipkg.base.errors import NotFound, PipkgError
+from pipkg.base.errors import NotFound, PipkgError, UsageError
 from pipkg.base.progress import Progress
+from pipkg.base.text import some
 from pipkg.package.findings import Violation
 from pipkg.package.inspection import inspect_tree
 from pipkg.package.manifest import Manifest, read_manifest
@@ -23,19 +24,20 @@ from pipkg.sources.local import read_local
 _CLUTTER = {".DS_Store", "Thumbs.db", "__MACOSX"}
 
 
-def how_to_bundle(folder: Path) -> str:
+def how_to_bundle(path: Path, violations: list[Violation]) -> str:
+    """The command, if a bundle is what the rules ask for."""
+    if not (path.is_dir() and any("--bundle" in violation.fix for violation in violations)):
+        return ""
     # On Windows, no relative path leads to another drive.
-    shown = os.path.relpath if folder.anchor == Path.cwd().anchor else str
-    source, out = (shlex.quote(shown(path)) for path in (str(folder), f"{folder}-bundled"))
-    return f"Run `pipkg pack {source} --bundle --out {out}`, then `pipkg publish {out}`."
+    shown = os.path.relpath(path) if path.anchor == Path.cwd().anchor else str(path)
+    folder = "" if shown == "." else f" {shlex.quote(shown)}"
+    return f"`pipkg publish{folder} --bundle` bundles it and publishes the result."
 
 
 class Unfit(PipkgError):
-    def __init__(self, path: Path, violations: list[Violation]) -> None:
-        hint = "Nothing was sent. No rule is waived for publishing."
-        if path.is_dir() and any("pack --bundle" in violation.fix for violation in violations):
-            hint += f" {how_to_bundle(path)}"
-        super().__init__(f"{path} cannot be published as it is", hint)
+    def __init__(self, path: Path, violations: list[Violation], way_out: str) -> None:
+        hint = f"Nothing was sent. No rule is waived for publishing. {way_out}"
+        super().__init__(f"{path} cannot be published as it is", hint.strip())
         self.violations = violations
 
 
@@ -47,6 +49,7 @@ class Material(Struct, frozen=True):
     manifest: Manifest
     checkout: Checkout | None
     obstacle: NotReady | None
+    is_bundle: bool = False
 
     @property
     def subdir(self) -> str | None:
@@ -57,6 +60,8 @@ class Material(Struct, frozen=True):
         """What a version that is taken calls for."""
         if self.checkout:
             return "For a new release, raise the version in package.json, commit and push."
+        if self.is_bundle:
+            return "For a new release, raise the version in package.json."
         return (
             "For a new release, raise the version in package.json. If these files came from "
             "`pipkg pack`, raise it in their source and pack again."
@@ -70,7 +75,8 @@ class Material(Struct, frozen=True):
         allowed = {Path(path).as_posix() for path in harmless}
         leaks = find_leaks(self.tree, tokens) if self.tree.whole else ()
         if violations := violations + [leak for leak in leaks if leak.path not in allowed]:
-            raise Unfit(self.path, violations)
+            way_out = "" if self.is_bundle else how_to_bundle(self.path, violations)
+            raise Unfit(self.path, violations, way_out)
         # Told last, as committing, pushing or packing would not mend a broken rule.
         if self.obstacle:
             raise self.obstacle
@@ -87,6 +93,26 @@ def read_material(config: Config, path: Path, progress: Progress) -> Material:
         obstacle = error
     tree = checkout.read(config) if checkout else _for_upload(read_local(path))
     return Material(path, tree, read_manifest(tree), checkout, obstacle)
+
+
+def bundle_material(config: Config, path: Path, progress: Progress, interactive: bool) -> Material:
+    """A bundle is in no commit, so it is uploaded even from a checkout."""
+    from pipkg.author.pack import bundle_of
+    from pipkg.manage.workspace import Workspace
+
+    if not path.is_dir():
+        raise UsageError(
+            f"--bundle needs a folder, and {path} is none", "Name the package's folder."
+        )
+    path = path.resolve()
+    tree, bundled, warnings = bundle_of(Workspace(config, progress, interactive), path)
+    if bundled:
+        progress.note(f"Folded {some(bundled)} into index.ts.")
+    for advice in warnings:
+        line = f":{advice.line}" if advice.line else ""
+        progress.warn(f"{advice.path}{line}: {advice.message}")
+    tree = _for_upload(tree)
+    return Material(path, tree, read_manifest(tree), None, None, is_bundle=True)
 
 
 def _for_upload(tree: Tree) -> Tree:

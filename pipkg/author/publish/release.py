@@ -1,14 +1,16 @@
 """Publishing one version of a package."""
 
 import posixpath
+from pathlib import Path
 from urllib.parse import quote
 
 from msgspec import Struct
 
-from pipkg.author.publish.checkout import Checkout
+from pipkg.author.publish.checkout import Checkout, github_homes
 from pipkg.author.publish.credentials import environment_tokens
-from pipkg.author.publish.draft import Draft, Request
-from pipkg.author.publish.material import Material, read_material
+from pipkg.author.publish.draft import FUTURE_COMMIT, Draft, Request
+from pipkg.author.publish.forecast import exposed_addresses
+from pipkg.author.publish.material import Material, bundle_material, read_material
 from pipkg.author.publish.proposal import Proposal, Submitted
 from pipkg.author.publish.session import Session
 from pipkg.author.publish.target import (
@@ -28,8 +30,6 @@ from pipkg.registry.changes import versions_of
 from pipkg.registry.entry import check_entry, format_entry, newest_first
 from pipkg.registry.index import RegistryFacts
 
-# Stands in for the commit of files that have yet to be uploaded.
-FUTURE_COMMIT = "0" * 40
 _GITHUB = "https://github.com/"
 
 
@@ -42,6 +42,7 @@ class Release(Struct, frozen=True, kw_only=True):
     material: Material
     private: bool
     registry: str | None
+    before: EntryData | None = None
     upload: Upload | None = None
     proposal: Proposal | None = None
     listed: bool = False
@@ -67,7 +68,10 @@ def plan_release(
     """Check everything that can be checked, and change nothing."""
     if config.offline and not request.owner:
         raise UsageError("offline, pipkg cannot ask GitHub who you are", "Add --owner LOGIN.")
-    material = read_material(config, request.path, progress)
+    if request.bundle:
+        material = bundle_material(config, request.path, progress, interactive)
+    else:
+        material = read_material(config, request.path, progress)
     if material.checkout and request.repository:
         raise UsageError("a checkout is published from its own repository", "Leave out --repo.")
     facts = _facts(config, progress)
@@ -75,6 +79,8 @@ def plan_release(
     draft = Draft(request, material.manifest, material.path)
     for disagreement in draft.disagreements():
         progress.warn(disagreement, "The registry may point that out to its reviewer.")
+    for advice in exposed_addresses(material.tree, facts):
+        progress.warn(f"{advice.path}: {advice.message}")
     planner = _Planner(config, request, material, draft, interactive)
     if config.offline:
         progress.note("Offline, the entry is shown as a new one, and ownership is not checked.")
@@ -107,7 +113,7 @@ class _Planner(Struct, frozen=True):
             home = checkout.pushed_to(self.config, self.interactive, None)
         else:
             home = self._upload_home(owner, None, facts.repository)
-            self._refuse_exposure(facts.private)
+            self.draft.refuse_exposure(facts.private)
         entry = self.draft.new_entry(owner, _GITHUB + home, self.material.subdir)
         entry = self.draft.with_commit(entry, checkout.commit if checkout else FUTURE_COMMIT)
         package_id = f"{owner}/{self.draft.name}"
@@ -131,10 +137,12 @@ class _Planner(Struct, frozen=True):
         if checkout:
             home, commit = self._checkout_home(target, checkout, listed_home), checkout.commit
         else:
-            self._refuse_exposure(target.private)
+            draft.refuse_exposure(target.private)
             home = self._upload_home(owner, before, target.repository.full_name)
             if not (before or target.private or self.request.repository):
                 refuse_if_kept_private(session, owner, draft.name)
+            if self.material.is_bundle and not (before or target.private):
+                _refuse_private_source(session, self.material.path)
             upload = Upload(target, home, self.material.tree)
             home, commit = listed_home or upload.name, upload.commit or FUTURE_COMMIT
 
@@ -157,6 +165,7 @@ class _Planner(Struct, frozen=True):
             material=self.material,
             private=target.private,
             registry=target.repository.full_name,
+            before=before,
             upload=upload,
             proposal=proposal,
             listed=proposal is None,
@@ -204,12 +213,16 @@ class _Planner(Struct, frozen=True):
             raise UsageError(f"that name is published from {home}", "Leave out --repo.")
         return home
 
-    def _refuse_exposure(self, private: bool) -> None:
-        if self.material.manifest.data.get("private") is True and not private:
-            raise PipkgError(
-                'package.json says "private": true, and this would make its files public',
-                "Set PIPKG_REGISTRY to your private registry, or remove that line.",
-            )
+
+def _refuse_private_source(session: Session, path: Path) -> None:
+    """A bundle holds the code of the checkout that it is made from."""
+    homes = github_homes(path)
+    if homes and all(not found or found.private for found in map(session.repository, homes)):
+        raise PipkgError(
+            f"{homes[0]} is not public, and its bundle would be",
+            "Set PIPKG_REGISTRY to your private registry. To make the code public, run "
+            "`pipkg pack --bundle` and publish its output.",
+        )
 
 
 def _refuse_reuse(package_id: str, taken: EntryData, same: bool, material: Material) -> None:

@@ -9,7 +9,7 @@ from pipkg.base.config import DEFAULT_REGISTRY, Config
 from pipkg.base.errors import NotFound, PipkgError
 from pipkg.base.formats import decode
 from pipkg.base.http import Http
-from pipkg.registry.changes import check_change, is_open_to_all
+from pipkg.registry.changes import check_change, is_open_to_all, owners_of
 from pipkg.registry.entry import check_entry, entry_path, format_entry, parse_entry
 from pipkg.registry.fields import check_fields
 from pipkg.registry.index import RegistryFacts, load_index, public_address
@@ -47,10 +47,12 @@ def registry_repository(facts: RegistryFacts) -> str:
     return name
 
 
-def refuse_problems(package_id: str, problems: list[str]) -> None:
+def refuse_problems(
+    package_id: str, problems: list[str], step: str = "Correct that and try again."
+) -> None:
     if problems:
         message = f"the registry would refuse this change to {package_id}"
-        raise PipkgError(message, "Nothing was sent. Correct that and try again.", problems)
+        raise PipkgError(message, f"Nothing was sent. {step}", problems)
 
 
 class Target:
@@ -100,6 +102,9 @@ class Target:
             is_member=self._is_member,
             entry_of=self.entry,
         )
+        if before and self.session.login.lower() not in owners_of(before):
+            step = "Ask one of its owners to do this, or to add you to `owners` in the entry."
+            refuse_problems(package_id, problems, step)
         refuse_problems(package_id, problems)
 
     def _is_member(self, organisation: str) -> bool:

@@ -7,10 +7,12 @@ from pipkg.author.publish.proposal import Proposal, Submitted
 from pipkg.author.publish.session import Session
 from pipkg.author.publish.target import EntryData, Target, registry_facts, registry_repository
 from pipkg.base.config import Config
-from pipkg.base.errors import NotFound, UsageError
+from pipkg.base.errors import NotFound, PipkgError, UsageError
+from pipkg.base.http import Http
 from pipkg.base.progress import Progress
-from pipkg.base.text import some
+from pipkg.base.text import did_you_mean, some
 from pipkg.registry.changes import versions_of
+from pipkg.registry.index import load_index
 
 
 class Withdrawal(Struct, frozen=True):
@@ -49,7 +51,8 @@ def plan_yank(config: Config, release: str, reason: str, progress: Progress) -> 
     target = Target(Session(progress), name, facts.private)
     before = target.entry(package_id)
     if before is None:
-        hint = "Check the name. If its pull request is still open, close that instead."
+        guess = _guess(config, package_id) or "Check the name. "
+        hint = guess + "If its pull request is still open, close that instead."
         raise NotFound(f"{package_id} is not in the registry {name}", hint)
     versions = versions_of(before)
     if version not in versions:
@@ -63,3 +66,11 @@ def plan_yank(config: Config, release: str, reason: str, progress: Progress) -> 
     return Withdrawal(
         package_id, version, after, name, Proposal(target, package_id, subject, title)
     )
+
+
+def _guess(config: Config, package_id: str) -> str:
+    try:
+        listed = load_index(config.registry, Http(config.cache)).listings
+    except PipkgError:
+        return ""
+    return did_you_mean(package_id, listed.keys() - {package_id})

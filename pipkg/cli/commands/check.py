@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from msgspec import Struct
 
 from pipkg.base.config import Config
@@ -20,7 +22,10 @@ from pipkg.package.findings import (
 )
 from pipkg.package.tree import Tree
 from pipkg.package.waivers import waivers_for
+from pipkg.sources.model import LocalSource, Source
 from pipkg.sources.parse import parse_source
+
+_NOT_YET = "It breaks no rule, but `pipkg publish` would stop at a warning above.", "yellow"
 
 
 class Registers(Struct, frozen=True):
@@ -74,16 +79,23 @@ def run(args: Args) -> int:
     supply = workspace.supply(workspace.scope(args.local))
     tree = supply.obtain(supply.resolve(source))
     report = workspace.store.report(tree)
-    violations = report.violations
+    violations, warnings = report.violations, advise(tree, report)
+    verdict, next_step = ("It keeps the packaging rules.", "green"), ""
     if args.publish:
-        violations = _publish_violations(tree, report, workspace.config)
+        violations, obstacles, remarks, next_step = _for_publishing(
+            workspace.config, source, tree, report
+        )
+        warnings += obstacles + remarks
+        verdict = _NOT_YET if obstacles else ("It keeps the registry's rules.", "green")
+    elif waivers := waivers_for(report, violations):
+        next_step = f"A user can install it with `--allow {','.join(waivers)}`."
     check = Check(
         ok=not violations,
         digest=report.digest,
         files=report.files,
         bytes=report.bytes,
         violations=violations,
-        warnings=advise(tree, report) if tree.whole else [],
+        warnings=warnings,
         resources=report.resources,
         registers=Registers.of(report.scan),
         capabilities=report.scan.capabilities,
@@ -92,14 +104,24 @@ def run(args: Args) -> int:
         scan=report.scan,
     )
     console.emit(check)
-    _show(check, report, source.text, "registry's" if args.publish else "packaging")
-    if not args.publish and (waivers := waivers_for(report, violations)):
-        console.note(f"A user can install it with `--allow {','.join(waivers)}`.")
+    if not console.quiet:
+        _show_package(report, source.text)
+    _show_faults(check)
+    if check.ok and not console.quiet:
+        console.out(verdict, indent=0)
+    if next_step:
+        console.note(next_step)
     return 0 if check.ok else 1
 
 
-def _publish_violations(tree: Tree, report: Report, config: Config) -> list[Violation]:
+def _for_publishing(
+    config: Config, source: Source, tree: Tree, report: Report
+) -> tuple[list[Violation], list[Advice], list[Advice], str]:
+    """The violations, what else would stop `publish`, what it would warn of, and a next step."""
+    from pipkg.author.publish.forecast import exposed_addresses, publish_obstacles
+    from pipkg.author.publish.material import how_to_bundle
     from pipkg.author.publish.target import registry_facts
+    from pipkg.manage.candidate import default_name
     from pipkg.registry.admission import publish_violations
     from pipkg.registry.index import RegistryFacts
 
@@ -109,14 +131,23 @@ def _publish_violations(tree: Tree, report: Report, config: Config) -> list[Viol
         registry = RegistryFacts()
         cause = f"the registry cannot say what it takes: {error.message}"
         console.warn(f"assuming piwin's rules, as {cause}", error.hint)
-    return publish_violations(tree, report, registry.accepts)
+    violations = publish_violations(tree, report, registry.accepts)
+    if not tree.whole:
+        return violations, [], [], ""
+    own = source.path if isinstance(source, LocalSource) else None
+    obstacles = publish_obstacles(tree, own or Path(default_name(source, report)), registry)
+    next_step = how_to_bundle(own, violations) if own else ""
+    return violations, obstacles, exposed_addresses(tree, registry), next_step
 
 
-def _show(check: Check, report: Report, source: str, rules: str) -> None:
+def _show_package(report: Report, source: str) -> None:
     title = " ".join(filter(None, [report.name, report.version])) or source
     console.out((title, "bold"))
     show_rows(console.out, [*content_rows(report), *scan_rows(report, thorough=True, porting=True)])
     show_scan_caveat(console.out, report)
+
+
+def _show_faults(check: Check) -> None:
     if check.warnings:
         console.out((plural(len(check.warnings), "warning"), "yellow"))
     for advice in check.warnings:
@@ -124,5 +155,3 @@ def _show(check: Check, report: Report, source: str, rules: str) -> None:
         console.out("  ", (advice.rule, "yellow"), f"  {where}: {advice.message}", indent=4)
     if check.violations:
         show_violations(check.violations)
-    else:
-        console.out((f"It keeps the {rules} rules.", "green"))

@@ -1,4 +1,3 @@
-import argparse
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -6,17 +5,27 @@ from typing import Any
 from msgspec import Struct
 
 from pipkg.author.publish.credentials import NoToken
-from pipkg.author.publish.draft import Request
-from pipkg.author.publish.material import how_to_bundle
-from pipkg.author.publish.release import FUTURE_COMMIT, Release, plan_release
+from pipkg.author.publish.draft import FUTURE_COMMIT, Request
+from pipkg.author.publish.release import Release, plan_release
 from pipkg.base.config import load_config
 from pipkg.base.errors import UsageError
 from pipkg.base.text import some
 from pipkg.cli.console import console
 from pipkg.cli.findings import Row, show_files, show_rows, total_size
 from pipkg.cli.options import Args, Parser
-from pipkg.cli.submitting import announce, ask, writer_for
-from pipkg.registry.entry import format_entry
+from pipkg.cli.submitting import announce, ask, note_dry_run, writer_for
+from pipkg.registry.entry import format_entry, newest_first
+
+_FIELD_LABELS = {
+    "name": "name",
+    "description": "description",
+    "owners": "owners",
+    "license": "licence",
+    "keywords": "keywords",
+    "homepage": "homepage",
+    "forkOf": "fork of",
+    "subdir": "folder",
+}
 
 
 class Publication(Struct, frozen=True):
@@ -35,6 +44,7 @@ class Publication(Struct, frozen=True):
 SHAPE = Publication
 EXAMPLES = """
 pipkg publish
+pipkg publish --bundle
 pipkg publish --dry-run --offline --owner alice
 pipkg publish tool.ts --version 0.1.0 --license MIT
 pipkg publish packages/lint --owner acme
@@ -57,14 +67,12 @@ def configure(parser: Parser) -> None:
         metavar="PATH",
         help="this file only seems to hold a secret",
     )
-    add("--bundle", action="store_true", help=argparse.SUPPRESS)
+    add("--bundle", action="store_true", help="upload what `pipkg pack --bundle` would write")
     parser.shared("yes", "dry_run", "offline")
 
 
 def run(args: Args) -> int:
     path = Path(args.path).expanduser()
-    if args.bundle:
-        raise UsageError("--bundle is an option of `pack`", how_to_bundle(path.resolve()))
     if args.offline and not args.dry_run:
         raise UsageError("nothing can be published offline", "Add --dry-run to see the entry.")
     request = Request(
@@ -76,6 +84,7 @@ def run(args: Args) -> int:
         fork_of=args.fork_of,
         repository=args.repo,
         harmless=args.allow_secret,
+        bundle=args.bundle,
     )
     config = load_config(offline=args.offline)
     try:
@@ -92,7 +101,9 @@ def run(args: Args) -> int:
         console.note(release.material.how_to_release)
     else:
         _show(release, writer_for(args))
-        if not args.dry_run:
+        if args.dry_run:
+            note_dry_run()
+        else:
             where = "privately" if release.private else "for anyone to read"
             ask(args, f"Publish {release.id} {release.version} {where}?")
             entry, submitted = release.submit()
@@ -106,13 +117,32 @@ def run(args: Args) -> int:
 def _show(release: Release, write: Callable[..., None]) -> None:
     tree = release.material.tree
     write((f"{release.id} {release.version}", "bold"))
-    show_rows(write, _rows(release))
+    show_rows(write, [*_entry_rows(release), *_rows(release)])
     size = total_size(len(tree.files), tree.size)
     write((f"{'Private' if release.private else 'Public'} files ({size})", "bold"))
     show_files(write, {path: file.size for path, file in tree.files.items()})
-    write(("Entry", "bold"))
-    for line in format_entry(release.entry).split("\n")[:-1]:
-        write("  ", line.replace(FUTURE_COMMIT, "(made by the upload)"))
+    if console.verbose:
+        write(("Entry", "bold"))
+        for line in format_entry(release.entry).split("\n")[:-1]:
+            write("  ", line.replace(FUTURE_COMMIT, "(made by the upload)"), indent=6)
+
+
+def _entry_rows(release: Release) -> Iterator[Row]:
+    """What a new entry says, or what changes in one that is listed."""
+    before = release.before or {"name": release.id.partition("/")[2]}
+    if release.before:
+        yield "last version", [newest_first(before["versions"])[0]["version"]]
+    for key, label in _FIELD_LABELS.items():
+        old, new = _field(before.get(key)), _field(release.entry.get(key))
+        if old != new:
+            was = f" (was {old or 'not set'})" if release.before else ""
+            yield label, [new or "removed", (was, "dim")]
+
+
+def _field(value: str | list[str] | dict[str, str] | None) -> str:
+    if isinstance(value, dict):
+        return " ".join(value.values())
+    return ", ".join(value) if isinstance(value, list) else value or ""
 
 
 def _rows(release: Release) -> Iterator[Row]:

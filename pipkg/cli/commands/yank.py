@@ -8,7 +8,7 @@ from pipkg.base.text import some
 from pipkg.cli.console import console
 from pipkg.cli.findings import Row, show_rows
 from pipkg.cli.options import Args, Parser
-from pipkg.cli.submitting import announce, ask, writer_for
+from pipkg.cli.submitting import announce, ask, note_dry_run, writer_for
 
 
 class Yanking(Struct, frozen=True):
@@ -44,7 +44,9 @@ def run(args: Args) -> int:
             ("still offered", [some(yank.remaining) or ("no version", "yellow")]),
         ]
         show_rows(write, rows)
-        if not args.dry_run:
+        if args.dry_run:
+            note_dry_run()
+        else:
             ask(args, f"Yank {release}? Once merged, that cannot be undone.")
             address = announce(yank.submit(), f"yank {release}")
     else:
