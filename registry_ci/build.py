@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from pipkg.base.errors import PipkgError, UsageError
 from pipkg.base.files import write_atomic
@@ -19,10 +18,15 @@ from pipkg.registry.fields import check_fields
 from pipkg.registry.index import MAX_INDEX_BYTES, Listing, RegistryFacts, VersionFacts
 from registry_ci.checkout import STRAY, Checkout, claims_to_be_entry
 from registry_ci.facts import FactFinder
+from registry_ci.pinning import REQUIREMENTS, required_source
 from registry_ci.site import build_site
 from registry_ci.survey import Place
 
 PIWIN_MAX_CHARACTERS = 2_000_000
+
+
+class InvalidEntries(PipkgError):
+    """Each of its details is one problem."""
 
 
 class Built(Struct, frozen=True):
@@ -54,7 +58,7 @@ def build(
     # JSON can spell half a character, which no page or strict parser can hold.
     compact = javascript.LONE_SURROGATE.sub("\ufffd", json.dumps(index, ensure_ascii=False))
     text = msgspec.json.format(compact, indent=2) + "\n"
-    build_site(json.loads(compact), out)
+    build_site(json.loads(compact), out, required_source(registry.folder / REQUIREMENTS))
     write_atomic(out / "index.json", text.encode())
     _warn_of_size(text, progress)
     versions = [version for item in items for version in item["versions"]]
@@ -82,7 +86,7 @@ def _read_entries(registry: Checkout) -> dict[str, dict[str, Any]]:
             problems.append(f"{path}: {error.message}")
     if problems:
         message = f"the entries have {plural(len(problems), 'problem')}, so nothing was built"
-        raise PipkgError(message, "Correct them and build again.", problems)
+        raise InvalidEntries(message, "Correct them and build again.", problems)
     return dict(sorted(entries.items()))
 
 
@@ -100,7 +104,7 @@ def _add_facts(item: dict[str, Any], listing: Listing, facts: dict[Place, Versio
     current = listing.current
     for version, listed in zip(item["versions"], listing.versions, strict=True):
         if found := facts.get(Place.of(listing, listed)):
-            kept = found if listed is current else replace(found, tools=None, commands=None)
+            kept = found if listed is current else found.without_names()
             # An empty list says that there are none, so it is written too.
             lists = {"capabilities": kept.capabilities, "kinds": kept.kinds}
             version["pipkg"] = msgspec.to_builtins(kept) | lists

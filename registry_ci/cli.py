@@ -4,7 +4,8 @@ import sys
 from importlib import import_module
 
 from pipkg import __version__
-from pipkg.base.errors import Unavailable
+from pipkg.base.errors import Unavailable, UsageError
+from pipkg.base.text import did_you_mean
 from pipkg.cli.console import console
 from pipkg.cli.main import run_program
 from pipkg.cli.options import Parser
@@ -42,6 +43,9 @@ def dispatch(words: list[str]) -> int:
 
 
 def _chosen_command(words: list[str]) -> str:
+    if words and not words[0].startswith("-") and words[0] not in COMMANDS:
+        hint = did_you_mean(words[0], COMMANDS) + "See `registry-ci --help`."
+        raise UsageError(f"`{words[0]}` is not a registry-ci command", hint)
     listing = "".join(f"  {name:<10}{text}\n" for name, text in COMMANDS.items())
     parser = Parser(
         "registry-ci",

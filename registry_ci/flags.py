@@ -4,8 +4,9 @@ import hashlib
 from collections.abc import Iterator
 from typing import Any
 
-from pipkg.base.text import some
+from pipkg.base.text import plural, some
 from pipkg.package.advice.files import advise_on_files
+from pipkg.package.findings import Use
 from pipkg.package.manifest import read_manifest
 from pipkg.registry.backend import artifact_of
 from pipkg.registry.changes import owners_of
@@ -35,10 +36,13 @@ def flag_edit(before: dict[str, Any], after: dict[str, Any]) -> Flags:
     old, new = set(owners_of(before)), set(owners_of(after))
     for verb, logins in (("adds", new - old), ("removes", old - new)):
         if logins:
-            yield "owner-change", f"the owners change: this {verb} {some(sorted(logins), 20)}"
+            yield (
+                "owner-change",
+                f"this {verb} {plural(len(logins), 'owner')}: {some(sorted(logins), 20)}",
+            )
     if before.get("license") != after.get("license"):
         change = f"{quoted(before.get('license'))} to {quoted(after.get('license'))}"
-        yield "license", f"the licence changes from {change}, for the published versions too"
+        yield "license", f"`license` changes from {change}, for the published versions too"
     if before.get("forkOf") not in (None, after.get("forkOf")):
         yield "fork", "`forkOf`, which credits the original, is changed or removed"
 
@@ -46,9 +50,10 @@ def flag_edit(before: dict[str, Any], after: dict[str, Any]) -> Flags:
 def flag_source(version: str, entry: dict[str, Any], found: Survey) -> Flags:
     manifest = read_manifest(found.tree)
     if (stated := manifest.text("version")) and stated != version:
-        yield "version", f"the version in its package.json differs: {quoted(stated)}"
+        yield "version", f"its package.json says {quoted(stated)} instead"
     if (stated := manifest.text("license")) and stated != entry.get("license"):
-        yield "license", f"the licence in its package.json differs: {quoted(stated)}"
+        listed = quoted(entry.get("license"))
+        yield "license", f"`license` is {quoted(stated)} in its package.json, but {listed} here"
     if artifact := artifact_of(found.tree):
         program = found.tree.read(artifact["entrypoint"])
         actual = hashlib.sha256(program).hexdigest(), len(program)
@@ -78,5 +83,10 @@ def _flag_unread(found: Survey) -> Flags:
 def flag_gains(found: Survey, previous: str, had: list[str]) -> Flags:
     for capability in sorted(set(found.facts.capabilities) - set(had)):
         uses = (use for use in found.report.scan.uses if use.capability == capability)
-        where = some((f"{use.call} at {use.path}:{use.line}" for use in uses), 3)
+        where = some(dict.fromkeys(map(_describe, uses)), 3)
         yield "capability", f"gains `{capability}` since {previous}: {where or 'in its backend'}"
+
+
+def _describe(use: Use) -> str:
+    target = f" ({quoted(use.target)})" if use.target else ""
+    return f"`{use.call}`{target} at {use.path}:{use.line}"

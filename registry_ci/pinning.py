@@ -9,9 +9,11 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from pipkg.base.errors import PipkgError, UsageError
+from pipkg.base.formats import read_text
 from pipkg.base.git import run_git
 from pipkg.sources.parse import parse_git
 
+REQUIREMENTS = ".github/requirements.txt"
 _ADDRESS = r"https://[A-Za-z0-9.-]+(:[0-9]+)?/[A-Za-z0-9._~%+/-]+"
 _PINNED = rf"git\+{_ADDRESS}@[0-9a-f]{{40}}|{_ADDRESS}#sha256=[0-9a-f]{{64}}"
 _WHEEL = r"pipkg-[A-Za-z0-9._+-]+\.whl"
@@ -41,6 +43,13 @@ def installed_source() -> str | Path | None:
         if digest := origin.get("archive_info", {}).get("hashes", {}).get("sha256"):
             return _pinned(f"{url}#sha256={digest}")
     return None
+
+
+def required_source(requirements: Path) -> str | None:
+    """What the workflows install: a pinned address, or a wheel's path in the registry."""
+    line = rf"(?m)^(?:pipkg *@ *({_PINNED})|\./(\.github/{_WHEEL}))\s*$"
+    match = re.search(line, read_text(requirements) or "")
+    return match[match.lastindex or 0] if match else None
 
 
 def _pinned(text: str) -> str | Path | None:

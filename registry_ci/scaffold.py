@@ -1,23 +1,24 @@
 """The files of a new registry."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
 import tomlkit
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from pipkg.base.errors import PipkgError
 from pipkg.base.files import write_atomic
-from pipkg.base.formats import read_text
+from pipkg.base.formats import read_bytes, read_text
 from pipkg.base.git import run_git
 from pipkg.registry.index import RegistryFacts
 from pipkg.sources.parse import parse_git
 from registry_ci.checkout import PLACEHOLDER, SETTINGS_FILE
+from registry_ci.pinning import REQUIREMENTS
 
-REQUIREMENTS = ".github/requirements.txt"
 CODE_OWNERS = ".github/CODEOWNERS"
 
 
@@ -31,27 +32,39 @@ class Blueprint(Struct, frozen=True):
 
 
 class Scaffolded(Struct, frozen=True):
-    """Files that were already there are `kept` as they were."""
+    """Of the files that were there and are `kept`, some may be `updated` to suit the options."""
 
     written: list[str]
     kept: list[str]
+    updated: list[str]
 
 
-def scaffold(folder: Path, blueprint: Blueprint) -> Scaffolded:
-    done = Scaffolded([], [])
+def scaffold(folder: Path, blueprint: Blueprint, earlier: RegistryFacts | None) -> Scaffolded:
+    """`earlier` are the settings so far. A file that nobody has edited follows the new ones."""
+    done = Scaffolded([], [], [])
+    blank = earlier and replace(blueprint, about=earlier, maintainers=[], pipkg=None)
+    unedited = _files(blank) if blank else {}
     for path, content in _files(blueprint).items():
-        if os.path.lexists(folder / path):
-            done.kept.append(path)
-        else:
+        if not os.path.lexists(folder / path):
             write_atomic(folder / path, content)
             done.written.append(path)
+            continue
+        done.kept.append(path)
+        was = unedited.get(path, content)
+        if was != content and was == read_bytes(folder / path):
+            write_atomic(folder / path, content)
+            done.updated.append(path)
     return done
 
 
 def amend_settings(folder: Path, values: dict[str, str]) -> None:
     """Set keys in a file that its maintainers edit, keeping their comments and layout."""
     path = folder / SETTINGS_FILE
-    document = tomlkit.parse(read_text(path) or "")
+    text = read_text(path) or ""
+    for key in values.keys() - tomlkit.parse(text).keys():
+        # The key takes the place of its example, under the comment that explains it.
+        text = re.sub(rf"(?m)^# ?{key} = [^\r\n]*", f'{key} = ""', text, count=1)
+    document = tomlkit.parse(text)
     document.update(values)
     write_atomic(path, document.as_string().encode())
 

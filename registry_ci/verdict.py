@@ -64,6 +64,6 @@ class Verdict(Struct, frozen=True):
         if self.problems:
             return f"Refused: {plural(len(self.problems), 'problem')}"
         if not self.checked:
-            return "Passed: no entry changes"
+            return "Passed: the change touches no entry"
         flags = f", with {plural(len(self.flags), 'flag')} for the reviewer" if self.flags else ""
         return f"Passed: {some(self.checked, 3)}{flags}"

@@ -20,7 +20,7 @@ ID_PATTERN = f"{OWNER_PATTERN}/{NAME_PATTERN}"
 VERSION_PATTERN = r"[0-9A-Za-z][0-9A-Za-z.+-]{0,63}"
 MAX_INDEX_BYTES = 32 * 1024**2
 MAX_INDEX_ITEMS = 200_000
-# Of the tools, and of the commands, that one version lists.
+# Of the tools, and of each other kind of name, that one version lists.
 MAX_NAMES = 50
 MAX_NAME_LENGTH = 64
 _CHECK_SETTING = "Check that PIPKG_REGISTRY names a registry's index.json."
@@ -29,7 +29,7 @@ _CHECK_SETTING = "Check that PIPKG_REGISTRY names a registry's index.json."
 class VersionFacts(Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
     """What the registry's build found in a version's source.
 
-    To keep the index small, only a package's current version lists `tools` and `commands`.
+    To keep the index small, only a package's current version lists names, from `tools` on.
     """
 
     digest: str | None = None
@@ -39,6 +39,15 @@ class VersionFacts(Struct, frozen=True, gc=False, rename="camel", omit_defaults=
     partly_scanned: bool = False
     tools: list[str] | None = None
     commands: list[str] | None = None
+    shortcuts: tuple[str, ...] = ()
+    skills: tuple[str, ...] = ()
+    prompts: tuple[str, ...] = ()
+    themes: tuple[str, ...] = ()
+
+    def without_names(self) -> "VersionFacts":
+        return VersionFacts(
+            self.digest, self.compatibility, self.capabilities, self.kinds, self.partly_scanned
+        )
 
 
 class ListedVersion(Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):

@@ -10,10 +10,9 @@ from pipkg.cli.console import console
 from pipkg.cli.options import Args, Parser
 from pipkg.registry.index import RegistryFacts
 from registry_ci.checkout import SETTINGS_FILE, Checkout
-from registry_ci.pinning import chosen_source, installed_source
+from registry_ci.pinning import REQUIREMENTS, chosen_source, installed_source
 from registry_ci.scaffold import (
     CODE_OWNERS,
-    REQUIREMENTS,
     Blueprint,
     Scaffolded,
     amend_settings,
@@ -31,16 +30,12 @@ _LOGIN = "[A-Za-z0-9][A-Za-z0-9_-]*"
 _NAME = "[A-Za-z0-9._-]+"
 # These can change later. Privacy cannot, as it shapes the workflows too.
 _SETTINGS = ("repository", "url", "accepts")
-_OPTIONS_BY_FILE = {
-    SETTINGS_FILE: ("private",),
-    CODE_OWNERS: ("maintainer",),
-    REQUIREMENTS: ("pipkg",),
-}
+_OPTION_BY_FILE = {CODE_OWNERS: "maintainer", REQUIREMENTS: "pipkg"}
 
 
 def configure(parser: Parser) -> None:
     add = parser.add_argument
-    add("folder", type=Path, metavar="DIR", help="files that are already there are kept")
+    add("folder", type=Path, metavar="DIR", help="files that you wrote or edited are kept")
     add(
         "--repository",
         type=_shaped(f"{_LOGIN}/{_NAME}", "OWNER/REPO"),
@@ -67,27 +62,32 @@ def configure(parser: Parser) -> None:
 
 
 def run(args: Args) -> int:
+    folder = args.folder
+    earlier = Checkout(folder).settings if (folder / SETTINGS_FILE).exists() else None
+    # A file that is written afresh must suit the registry as it is: a private one above all.
+    about = earlier or RegistryFacts(accepts="any", private=args.private)
+    about = replace(about, repository=about.repository or github_origin(folder))
     values = {name: vars(args)[name] for name in _SETTINGS if vars(args)[name]}
     blueprint = Blueprint(
-        about=replace(_present_settings(args.folder, args.private), **values),
+        about=replace(about, **values),
         maintainers=[name.removeprefix("@") for name in args.maintainer],
-        branch=current_branch(args.folder),
+        branch=current_branch(folder),
         pipkg=chosen_source(args.pipkg) if args.pipkg else installed_source(),
     )
-    done = scaffold(args.folder, blueprint)
-    if values and SETTINGS_FILE in done.kept:
-        amend_settings(args.folder, values)
-        console.say(("Set", "green"), f" {some(values)} in {SETTINGS_FILE}")
+    done = scaffold(folder, blueprint, earlier)
+    wanted = {key: getattr(blueprint.about, key) for key in _SETTINGS}
+    changes = {key: new for key, new in wanted.items() if earlier and getattr(earlier, key) != new}
+    if changes and SETTINGS_FILE not in done.updated:
+        amend_settings(folder, changes)
+        done.updated.insert(0, SETTINGS_FILE)
     console.emit(done)
-    console.say(("Wrote", "green"), f" {plural(len(done.written), 'file')} in {args.folder}")
-    if done.kept:
-        console.warn(
-            f"kept what was already there: {some(done.kept, 10)}",
-            "To have a file written afresh, delete it and run this again.",
-        )
-    for path, options in _OPTIONS_BY_FILE.items():
-        if path in done.kept and (given := [f"--{name}" for name in options if vars(args)[name]]):
-            console.warn(f"ignored {some(given)}, as {path} was kept", "Edit that file instead.")
+    if done.written:
+        console.say(("Wrote", "green"), f" {plural(len(done.written), 'file')} in {folder}")
+    if done.updated:
+        console.say(("Updated", "green"), f" {some(done.updated, 10)}", indent=2)
+    if not done.written and not done.updated:
+        console.say(f"Nothing changed: {folder} has all its files.", indent=2)
+    _warn_of_kept(args, done, changes, is_new=earlier is None)
     if done.written:
         console.say("Next:")
         for number, step in enumerate(_next_steps(blueprint, done), 1):
@@ -95,12 +95,20 @@ def run(args: Args) -> int:
     return 0
 
 
-def _present_settings(folder: Path, private: bool) -> RegistryFacts:
-    """A file that is written afresh must suit the registry as it is: a private one above all."""
-    about = RegistryFacts(accepts="any", private=private)
-    if (folder / SETTINGS_FILE).exists():
-        about = Checkout(folder).settings
-    return replace(about, repository=about.repository or github_origin(folder))
+def _warn_of_kept(args: Args, done: Scaffolded, changes: dict[str, str], is_new: bool) -> None:
+    untouched = [path for path in done.kept if path not in done.updated]
+    afresh = "To have a file written afresh, delete it and run this again."
+    if untouched and is_new:
+        console.warn(f"kept what was already there: {some(untouched, 10)}", afresh)
+    stale = [path for path in untouched if path.endswith(".md")]
+    if stale and changes.keys() & {"repository", "url"}:
+        message = f"kept {some(stale)}, which may give the index's old address"
+        console.warn(message, f"Correct the address there. {afresh}")
+    for path, option in _OPTION_BY_FILE.items():
+        if path in untouched and vars(args)[option]:
+            console.warn(f"ignored --{option}, as {path} was kept", "Edit that file instead.")
+    if args.private and not is_new and not Checkout(args.folder).settings.private:
+        console.warn(f"ignored --private, as {SETTINGS_FILE} was kept", "Edit that file instead.")
 
 
 def _next_steps(blueprint: Blueprint, done: Scaffolded) -> Iterator[str]:
@@ -109,11 +117,11 @@ def _next_steps(blueprint: Blueprint, done: Scaffolded) -> Iterator[str]:
         yield f"In {REQUIREMENTS}, fill in where the workflows get pipkg. They fail until then."
     if not about.repository and SETTINGS_FILE in done.written:
         yield (
-            f"In {SETTINGS_FILE}, set `repository`: `pipkg publish` sends pull requests there. "
-            "Fill in OWNER and REPO in the address in README.md and CONTRIBUTING.md too."
+            "Run this again with `--repository OWNER/REPO`: `pipkg publish` sends pull requests "
+            "there."
         )
     if not blueprint.maintainers and CODE_OWNERS in done.written:
-        yield f"In {CODE_OWNERS}, name who reviews pull requests."
+        yield f"Name who reviews pull requests, with `--maintainer LOGIN` or in {CODE_OWNERS}."
     home = f"github.com/{about.repository}" if about.repository else "a repository on GitHub"
     if about.private:
         yield f"Push the folder to branch {branch} of {home}, which must be private."

@@ -13,8 +13,10 @@ from registry_ci.verdict import NO_SECURITY_REVIEW, YANKS_ARE_PERMANENT, Verdict
 
 SHAPE = Verdict
 EXAMPLES = """
-git worktree add ../base main
-registry-ci validate --base ../base --head . --author LOGIN
+# In an up-to-date clone of the registry, for pull request 7:
+git fetch origin pull/7/merge
+git worktree add --detach ../pull-7 FETCH_HEAD
+registry-ci validate --base . --head ../pull-7 --author LOGIN
 """
 
 
@@ -59,7 +61,7 @@ def _show(verdict: Verdict) -> None:
     for problem in verdict.problems:
         lines[problem.path].append([("problem  ", "red"), problem.message])
     for flag in verdict.flags:
-        lines[flag.path].append([("flag     ", "yellow"), f"{flag.kind}: {flag.message}"])
+        lines[flag.path].append([("flag     ", "yellow"), flag.message, (f" [{flag.kind}]", "dim")])
     for path in sorted(lines):
         console.out((path, "bold"))
         for spans in lines[path]:

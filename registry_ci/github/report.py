@@ -18,8 +18,9 @@ MAX_MESSAGE_LENGTH = 600
 # Four lists of this many bytes fit in a comment, which holds 65,536 characters.
 _MAX_LIST_BYTES = 14_000
 _WORD = re.compile(r"""(?:`[^`]*`|"(?:\\.|[^"\\])*"|\S)+""")
+_MARKED = re.compile(r'`([^`]+)`|"(?! )([^"\\]+)(?<! )"')
 # GitHub makes a link of seven hexadecimal digits that start a commit's hash.
-_PLAIN_WORD = re.compile(r"(?![0-9A-Fa-f]{7})(?:[A-Za-z]+(?:['-][A-Za-z]+)*|[0-9][0-9.,]*)|")
+_PLAIN_WORD = re.compile(r"(?![0-9A-Fa-f]{7})(?:[A-Za-z]+(?:['-][A-Za-z]+)*|[0-9][0-9.,]*|40-hex)|")
 
 
 def markdown(verdict: Verdict, commit: str) -> str:
@@ -29,10 +30,10 @@ def markdown(verdict: Verdict, commit: str) -> str:
         title = f"⚠️ Passed, with {plural(len(verdict.flags), 'flag')} for the reviewer"
     else:
         title = "✅ Passed"
-    checked = some(map(_code, verdict.checked), 20) or "no entry, as none changes,"
+    checked = some(map(_code, verdict.checked), 20)
     parts = [
         f"### {title}",
-        f"Checked {checked} at {commit[:12]}.",
+        f"Checked {checked} at {commit[:12]}." if checked else f"{commit[:12]} touches no entry.",
         _list("Problems", [f"{_code(p.path)}: {_prose(p.message)}" for p in verdict.problems]),
         _list(
             "For the reviewer",
@@ -93,10 +94,13 @@ def _prose(text: str) -> str:
 
 def _inert(word: str) -> str:
     rest = word.lstrip("(")
-    core = rest.rstrip(").,;:")
+    core = rest.rstrip(").,;:?")
     if _PLAIN_WORD.fullmatch(core):
         return word
-    return word.removesuffix(rest) + _code(core.strip("`") or core) + rest.removeprefix(core)
+    # A code span is quotation enough, unless the marks show a space or stand for an escape.
+    marked = _MARKED.fullmatch(core)
+    text = marked[1] or marked[2] if marked else core
+    return word.removesuffix(rest) + _code(text) + rest.removeprefix(core)
 
 
 def _yank(yank: NewYank) -> str:

@@ -24,7 +24,7 @@ from pipkg.registry.index import (
 )
 from pipkg.sources.model import timestamp
 from registry_ci.site.text import language, line, web_address
-from registry_ci.site.wording import CAPABILITIES, COMPATIBILITY, KINDS
+from registry_ci.site.wording import ADDITIONS, CAPABILITIES, COMPATIBILITY, KINDS
 
 _TINTS = 8
 _ID = re.compile(ID_PATTERN)
@@ -58,8 +58,8 @@ class Version(Struct, frozen=True):
     gained: list[str]
     scanned: bool
     partly_scanned: bool
-    tools: list[str]
-    commands: list[str]
+    # The names that it adds to Pi, by their kind.
+    additions: dict[str, list[str]]
     nothing_for_pi: bool
 
     @property
@@ -102,19 +102,22 @@ class Registry(Struct, frozen=True):
     index_url: str | None
     private: bool
     updated: str | None
+    # A pinned address for pipx, or a wheel's path in the repository.
+    pipkg_source: str | None
 
     @property
     def is_default(self) -> bool:
         return self.index_url == DEFAULT_REGISTRY
 
 
-def read_registry(index: dict[str, Any]) -> Registry:
+def read_registry(index: dict[str, Any], pipkg_source: str | None) -> Registry:
     facts = msgspec.convert(index.get("pipkg", {}), RegistryFacts)
     return Registry(
         repository=line(facts.repository or ""),
         index_url=web_address(public_address(facts.url or "")),
         private=facts.private,
         updated=_date(index.get("generatedAt")),
+        pipkg_source=pipkg_source,
     )
 
 
@@ -189,8 +192,11 @@ def _version(
         gained=[name for name in found if name not in known_before],
         scanned=bool(facts),
         partly_scanned=bool(facts and facts.partly_scanned),
-        tools=list(map(line, facts.tools or ())) if facts else [],
-        commands=list(map(line, facts.commands or ())) if facts else [],
+        additions={
+            kind: list(map(line, names))
+            for kind in ADDITIONS
+            if facts and (names := getattr(facts, kind))
+        },
         nothing_for_pi=nothing_for_pi,
     )
 

@@ -26,12 +26,12 @@ _PAGE_FOLDERS = ("browse", "packages")
 _SIGNATURE = b'<meta name="generator" content="registry-ci">'
 
 
-def build_site(index: dict[str, Any], out: Path) -> None:
+def build_site(index: dict[str, Any], out: Path, pipkg_source: str | None = None) -> None:
     """Write the catalogue of a built index into `out`, and delete pages that it no longer has."""
     packages = read_packages(index)
     cards = [package.card for package in packages if not package.current.yank_reason]
     assets = _assets(cards)
-    templates = _templates(read_registry(index), assets)
+    templates = _templates(read_registry(index, pipkg_source), assets)
     make_folder = cache(lambda folder: folder.mkdir(parents=True, exist_ok=True))
     written = set()
     for path, content in chain(

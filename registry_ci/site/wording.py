@@ -14,11 +14,21 @@ BACKEND = "backend"
 PIWIN = "piwin, a host for Pi that has no terminal"
 
 KINDS = {
-    "extensions": "Extension",
+    "extensions": "Extensions",
     "skills": "Skills",
     "prompts": "Prompts",
     "themes": "Themes",
     BACKEND: "piwin backend",
+}
+
+# Each kind of name that a package adds to Pi, and what a user types before it.
+ADDITIONS = {
+    "tools": "",
+    "commands": "/",
+    "shortcuts": "",
+    "skills": "",
+    "prompts": "/",
+    "themes": "",
 }
 
 COMPATIBILITY: dict[Compatibility, Term] = {

@@ -1,5 +1,7 @@
 import json
 import re
+import shutil
+import sysconfig
 
 import jsonschema
 import msgspec
@@ -8,7 +10,8 @@ import pytest
 from pipkg.registry.entry import PublishedIndex, check_entry, format_entry
 from pipkg.registry.index import ID_PATTERN
 from tests.registry.helpers import COMMIT, backend, entry, files_of, yanked
-from tests.support.builders import extension, package, remove_tree, write_files
+from tests.support import terminal
+from tests.support.builders import extension, package, remove_tree, skill, write_files
 
 
 def build(box, entries, *options, files=None, out="out", code=0):
@@ -188,3 +191,28 @@ def test_only_the_current_version_lists_names_and_any_says_if_it_was_partly_scan
     remove_tree(box.pipkg_home)
     build(box, {"alice/demo": yanked(item, "2.0.0")})
     assert facts() == [[None, None, None], [[], ["old"], True]]
+
+
+def test_the_current_version_names_its_skills_and_shortcuts(box, git):
+    code = extension(body='pi.registerShortcut("ctrl+b", {});')
+    files = {"index.ts": code, "skills/tidy/SKILL.md": skill("tidy")}
+    pi = {"extensions": ["index.ts"], "skills": ["skills"]}
+    commit = git.repository("alice/demo").commit(package("demo", files=files, pi=pi))
+    build(box, {"alice/demo": entry(versions={"2.0.0": commit, "1.0.0": commit})})
+    new, old = (each["pipkg"] for each in read_as_piwin(box)["alice/demo"]["versions"])
+    assert (new["shortcuts"], new["skills"]) == (["ctrl+b"], ["tidy"])
+    assert not {"shortcuts", "skills"} & old.keys()
+
+
+def test_problems_are_wrapped_on_a_terminal(box):
+    write_files(box.project, files_of({"alice/demo": entry(versions={"1.0.0": "main"})}))
+    command = [shutil.which("registry-ci", path=sysconfig.get_path("scripts")), "build", "."]
+    env = box.env | {"NO_COLOR": "1"}
+    status, screen = terminal.converse([*command, "--out", "_site"], (), box.project, env, 60)
+    assert status == 1
+    assert screen.splitlines() == [
+        "error: the entries have 1 problem, so nothing was built",
+        "  extensions/alice/demo.json: `versions[0].commit` must be a full 40-hex commit",
+        '    in lower case, not "main"',
+        "  hint: Correct them and build again.",
+    ]

@@ -60,7 +60,7 @@ def test_one_comment_follows_the_pull_request(git, github, decide):
 def test_a_file_on_a_later_page_is_seen(github, decide):
     files = {f"docs/{number}.md": str(number) for number in range(130)}
     pull = github.open_pull(REGISTRY, "alice", files)
-    assert "no entry changes" in decide(pull).out
+    assert "touches no entry" in decide(pull).out
     github.push(pull, files_of({"bob/old": yanked(entry("bob/old"), "1.0.0")}))
     decide(pull, code=1)
     assert github.calls.count("pulls/list-files") == 4
@@ -166,8 +166,29 @@ def test_a_problem_reads_as_a_sentence_and_names_the_command_that_mends_it(githu
     ) in pull.comments[0].body
 
 
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        (
+            'unknown key "licence". Did you mean `license`?',
+            "unknown key `licence`. Did you mean `license`?",
+        ),
+        ('must be text, not " " or "a\\n"', 'must be text, not `" "` or `"a\\n"`'),
+        (
+            "is an install script: `node x.js`. Remove it",
+            "is an install script: `node x.js`. Remove it",
+        ),
+        ('must be a full 40-hex commit, not "v1"', "must be a full 40-hex commit, not `v1`"),
+        ('`fetch` ("a.test") at index.ts:4', "`fetch` (`a.test`) at `index.ts:4`"),
+    ],
+)
+def test_what_a_message_quotes_is_marked_once(message, shown):
+    verdict = Verdict(False, [], [Problem("a", message)], [], [], [])
+    assert f"- `a`: {shown}\n" in markdown(verdict, "0" * 40)
+
+
 def test_whatever_could_be_markup_a_link_or_a_mention_is_code():
-    pieces = [*"`\\\"'()[]<>*_~$|&#@:.,;!/ \n", "www", "GH-1", "deadbeef", "1", "smile", "é", " "]
+    pieces = [*"`\\\"'()[]<>*_~$|&#@:.,;!?/ \n", "www", "GH-1", "deadbeef", "1", "smile", "é", " "]
     chance = random.Random(1)
     for _ in range(3000):
         text = "".join(chance.choices(pieces, k=chance.randint(0, 12)))
@@ -175,7 +196,7 @@ def test_whatever_could_be_markup_a_link_or_a_mention_is_code():
         for line in re.findall("^- (.*)", markdown(verdict, "0" * 40), re.MULTILINE):
             assert "``" not in line
             for word in re.sub("`[^`]+`", "code", line).split():
-                assert re.fullmatch(r"\(*([A-Za-z'-]*|[0-9.,]+)[).,;:]*", word), line
+                assert re.fullmatch(r"\(*([A-Za-z'-]*|[0-9.,]+)[).,;:?]*", word), line
                 assert not re.fullmatch(r"\W*deadbeef\W*", word)
 
 

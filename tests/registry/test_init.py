@@ -124,16 +124,49 @@ def test_existing_files_are_kept(box):
     assert init(box, "--json").json["written"] == []
 
 
-def test_it_says_what_is_unset_and_which_options_came_too_late(box):
+def test_options_given_later_reach_every_file_that_nobody_edited(box):
+    options = ["--repository", "acme/registry", "--maintainer", "mia"]
     first = init(box).err
-    assert "In registry.toml, set `repository`" in first
+    assert "Run this again with `--repository OWNER/REPO`" in first
     assert 'run the workflow "publish" again' in first
-    settings = box.project / "registry.toml"
-    before = settings.read_text() + "# Mine\n"
-    settings.write_text(before)
+    assert init(box, *options).err == (
+        "Updated registry.toml, README.md, CONTRIBUTING.md, .github/CODEOWNERS\n"
+    )
+    assert (
+        init(box, "--repository", "acme/registry").err == "Nothing changed: . has all its files.\n"
+    )
+    box.run("registry-ci", "init", box.root / "fresh", *options)
+    for path in ("registry.toml", "README.md", "CONTRIBUTING.md", ".github/CODEOWNERS"):
+        assert (box.project / path).read_text() == (box.root / "fresh" / path).read_text()
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_edited_files_are_kept_and_named(box, newline):
+    init(box)
+    paths = [box.project / name for name in ("registry.toml", "README.md", ".github/CODEOWNERS")]
+    for path in paths:
+        path.write_text(path.read_text() + "# Mine\n", newline=newline)
+    settings, *others = (path.read_bytes() for path in paths)
     again = init(box, "--repository", "acme/registry", "--maintainer", "alice").err
-    assert re.findall("ignored (.*)", again) == ["--maintainer, as .github/CODEOWNERS was kept"]
-    assert settings.read_text() == before + 'repository = "acme/registry"\n'
+    assert re.findall("warning: (.*)", again) == [
+        "kept README.md, which may give the index's old address",
+        "ignored --maintainer, as .github/CODEOWNERS was kept",
+    ]
+    settings = settings.replace(b'# repository = "OWNER/REPO"', b'repository = "acme/registry"')
+    assert [path.read_bytes() for path in paths] == [settings, *others]
+
+
+def test_the_catalogue_offers_the_workflows_build_of_pipkg(box):
+    wheel = write_files(box.root, {"pipkg-1-py3-none-any.whl": "zip"}) / "pipkg-1-py3-none-any.whl"
+    offers = {PINNED: f"pipx install '{PINNED}'", wheel: f"/a/b/blob/HEAD/.github/{wheel.name}"}
+    for number, (source, offer) in enumerate(offers.items()):
+        box.run("registry-ci", "init", str(number), "--pipkg", source, "--repository", "a/b")
+        box.run("registry-ci", "build", str(number), "--out", "_site")
+        assert offer in (box.project / "_site/index.html").read_text("utf-8")
+
+
+def test_a_misspelt_command_gets_a_suggestion(box):
+    assert "Did you mean `build`?" in box.run("registry-ci", "biuld", code=2).err
 
 
 def test_a_file_that_is_written_afresh_follows_the_settings(box):

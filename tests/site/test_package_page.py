@@ -214,3 +214,11 @@ def test_compatibility_has_the_command_lines_words_and_piwin_is_introduced(site,
         page.goto(address)
         expect(page.locator(".tags .level")).to_have_text("piwin: degraded")
         expect(page.locator(".hero")).to_contain_text("piwin, a host for Pi that has no terminal")
+
+
+def test_every_kind_of_addition_is_shown_and_so_is_the_way_to_pipkg(visit):
+    page = visit(version(shortcuts=["ctrl+b"], skills=["tidy"], prompts=["ask"], themes=["dusk"]))
+    expect(page.locator("#adds dt")).to_have_text(["Shortcuts", "Skills", "Prompts", "Themes"])
+    expect(page.locator("#adds code")).to_have_text(["ctrl+b", "tidy", "/ask", "dusk"])
+    page.get_by_role("link", name="How to get pipkg").click()
+    expect(page.locator("#get-pipkg")).to_be_in_viewport()

@@ -199,8 +199,10 @@ def test_real_entries(site, page, shared_data):
     expect(page.locator("#filters")).to_have_count(0)
 
 
-def test_a_phone_shows_the_filter_that_the_address_names(site, new_page):
+def test_a_phone_shows_every_filter_and_no_key(site, new_page):
     site.build(CATALOGUE)
-    page = new_page(viewport={"width": 320, "height": 640})
-    page.goto(f"{site.root}?kind=backend")
-    expect(page.get_by_label("piwin backend")).to_be_in_viewport(ratio=0.9)
+    page = new_page(viewport={"width": 375, "height": 812})
+    page.goto(site.root)
+    for label in ("Extensions", "piwin backend", "degraded", "incompatible"):
+        expect(page.get_by_label(label)).to_be_in_viewport(ratio=1)
+    expect(page.locator("kbd")).to_be_hidden()

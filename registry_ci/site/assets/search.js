@@ -102,10 +102,6 @@ function readAddress() {
   for (const input of choices) {
     if (!input.value || input.value === parameters.get(input.name)) input.checked = true;
   }
-  // On a phone each group is a row that scrolls sideways.
-  for (const label of document.querySelectorAll("#filters label:has(:checked)")) {
-    label.parentElement.scrollLeft = label.offsetLeft - label.offsetWidth / 2;
-  }
   show({ count: history.state?.count });
 }
 
