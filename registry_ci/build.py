@@ -25,10 +25,6 @@ from registry_ci.survey import Place
 PIWIN_MAX_CHARACTERS = 2_000_000
 
 
-class InvalidEntries(PipkgError):
-    """Each of its details is one problem."""
-
-
 class Built(Struct, frozen=True):
     """`unread` counts the versions that are listed without a digest."""
 
@@ -86,7 +82,7 @@ def _read_entries(registry: Checkout) -> dict[str, dict[str, Any]]:
             problems.append(f"{path}: {error.message}")
     if problems:
         message = f"the entries have {plural(len(problems), 'problem')}, so nothing was built"
-        raise InvalidEntries(message, "Correct them and build again.", problems)
+        raise PipkgError(message, "Correct them and build again.", problems)
     return dict(sorted(entries.items()))
 
 

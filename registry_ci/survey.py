@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Iterable
-from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -10,7 +9,7 @@ from msgspec import Struct
 from pipkg.author.publish.checkout import is_pushed
 from pipkg.base.errors import NotFound, PipkgError, TooLarge, Unavailable
 from pipkg.base.http import Denied
-from pipkg.package.findings import Report, Resources
+from pipkg.package.findings import Report, Resources, resource_name
 from pipkg.package.inspection import inspect_tree
 from pipkg.package.scan import scan_package
 from pipkg.package.tree import Tree
@@ -114,16 +113,11 @@ def _facts(tree: Tree, report: Report) -> VersionFacts:
         tools=_listed(report.scan.names("tool")),
         commands=_listed(report.scan.names("command")),
         shortcuts=tuple(_listed(report.scan.names("shortcut"))),
-        skills=tuple(_listed(map(_title, report.resources.skills))),
-        prompts=tuple(_listed(map(_title, report.resources.prompts))),
-        themes=tuple(_listed(map(_title, report.resources.themes))),
+        skills=tuple(_listed(map(resource_name, report.resources.skills))),
+        prompts=tuple(_listed(map(resource_name, report.resources.prompts))),
+        themes=tuple(_listed(map(resource_name, report.resources.themes))),
     )
 
 
 def _listed(names: Iterable[str]) -> list[str]:
     return [name for name in names if len(name) <= MAX_NAME_LENGTH][:MAX_NAMES]
-
-
-def _title(path: str) -> str:
-    file = PurePosixPath(path)
-    return file.parent.name if file.name == "SKILL.md" and file.parent.name else file.stem

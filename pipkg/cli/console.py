@@ -89,7 +89,7 @@ class Console(Progress):
         label: list[Span] = [] if isinstance(error, Declined) else [("error:", "red"), " "]
         self.tell(*label, error.message, indent=2)
         for line in error.details:
-            self.tell("  ", line)
+            self.tell("  ", line, indent=4)
         for spans in body:
             self.tell(*spans, indent=4)
         if error.hint:

@@ -1,12 +1,19 @@
 """Showing what a package holds and can do."""
 
-import posixpath
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from pipkg.base.text import byte_size, duration, plural, some
 from pipkg.cli.console import Span, console
-from pipkg.package.findings import REGISTRATION_KINDS, Registration, Report, Scan, TerminalCall, Use
+from pipkg.package.findings import (
+    REGISTRATION_KINDS,
+    Registration,
+    Report,
+    Scan,
+    TerminalCall,
+    Use,
+    resource_name,
+)
 from pipkg.sources.model import Release
 
 LABEL_WIDTH = 16
@@ -57,7 +64,7 @@ def content_rows(report: Report) -> Iterator[Row]:
     yield "size", [total_size(report.files, report.bytes)]
     for kind, paths in report.resources.by_kind().items():
         if paths:
-            names = paths if kind == "extensions" else map(_resource_name, paths)
+            names = paths if kind == "extensions" else map(resource_name, paths)
             yield kind, [some(names, len(paths) if console.verbose else _SHOWN)]
 
 
@@ -147,8 +154,3 @@ def _first_place(found: Sequence[Use | TerminalCall]) -> list[Span]:
 def _at(path: str, line: int | None) -> Span:
     # One column is kept for the comma or colon that may follow.
     return f" {console.fitted_path(place(path, line), LABEL_WIDTH + 3)}", "dim"
-
-
-def _resource_name(path: str) -> str:
-    folder, name = posixpath.split(path)
-    return posixpath.basename(folder) or name if name == "SKILL.md" else posixpath.splitext(name)[0]

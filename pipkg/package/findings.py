@@ -1,5 +1,6 @@
 """What inspecting a package finds. Plain records, cheap to import and to cache."""
 
+import posixpath
 from typing import Literal, get_args
 
 from msgspec import Struct, field
@@ -42,6 +43,12 @@ class Resources(Struct, frozen=True):
 
     def by_kind(self) -> dict[str, list[str]]:
         return {kind: getattr(self, kind) for kind in RESOURCE_KINDS}
+
+
+def resource_name(path: str) -> str:
+    """What a skill, a prompt or a theme is called after its file."""
+    folder, name = posixpath.split(path)
+    return posixpath.basename(folder) or name if name == "SKILL.md" else posixpath.splitext(name)[0]
 
 
 class Registration(Struct, frozen=True):

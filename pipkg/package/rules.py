@@ -115,7 +115,7 @@ def check_declarations(manifest: Manifest) -> Iterator[Violation]:
         yield Violation(
             "install-script",
             manifest.path,
-            f"`scripts.{name}` is an install script: {manifest.table('scripts')[name][:80]}",
+            f"`scripts.{name}` is an install script: `{manifest.table('scripts')[name][:80]}`",
             "Remove it, and publish what it builds.",
         )
 

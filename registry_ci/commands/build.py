@@ -4,14 +4,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pipkg.base.config import load_config
-from pipkg.base.errors import PipkgError
 from pipkg.base.text import plural
 from pipkg.cli.console import console
-from pipkg.cli.failures import emit_failure
 from pipkg.cli.options import Args, Parser
 from pipkg.registry.index import public_address
 from pipkg.sources.git import GitClient
-from registry_ci.build import Built, InvalidEntries, build
+from registry_ci.build import Built, build
 from registry_ci.checkout import Checkout
 from registry_ci.facts import FactFinder
 
@@ -46,13 +44,7 @@ def run(args: Args) -> int:
     )
     if args.previous or (args.out / "index.json").exists():
         finder.inherit(args.previous or str(args.out))
-    try:
-        built = build(registry, args.out, about, finder, console)
-    except InvalidEntries as error:
-        # Unlike a program's output, these details are sentences, and so are wrapped.
-        console.error(PipkgError(error.message, error.hint), (("  ", p) for p in error.details))
-        emit_failure(error)
-        return 1
+    built = build(registry, args.out, about, finder, console)
     console.emit(built)
     counts = f"{plural(built.packages, 'package')}, {plural(built.versions, 'version')}"
     unread = f", {built.unread:,} listed without a digest" if built.unread else ""

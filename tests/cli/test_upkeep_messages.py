@@ -283,13 +283,13 @@ def test_importing_what_needs_a_waiver(box, npm):
         Pinned as Pi had them, so that `update` leaves them: plain, demo.
         $ pipkg import -y -q
         error: left to Pi: demo 1.0.0 breaks the packaging rules: install-script
-          install-script  package.json: `scripts.prepare` is an install script: x
+          install-script  package.json: `scripts.prepare` is an install script: `x`
           hint: To import it anyway: `pipkg import demo --allow install-script`
         [exit 1]
         $ pipkg import
         demo 1.0.0 needs these packaging rules waived:
           install-script  installs without running the script
-                          package.json: `scripts.prepare` is an install script: x
+                          package.json: `scripts.prepare` is an install script: `x`
         Waive them, and import it? No leaves it to Pi. [y/N]\x20
         Left npm:demo@1.0.0 to Pi.
         [exit 1]
