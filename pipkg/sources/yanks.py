@@ -3,7 +3,6 @@
 An index can be megabytes. This record is written whenever one is read, and is quick to open.
 """
 
-import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -56,4 +55,6 @@ class KnownYanks:
         return self._read[registry]
 
     def _path(self, registry: str | None) -> Path:
+        import hashlib
+
         return self._folder / hashlib.sha256(ascii(registry).encode()).hexdigest()[:24]

@@ -43,6 +43,11 @@ def test_local_commands_load_no_network_or_scan(box, npm, command):
     assert not loaded & {*NETWORK, *SCAN, *NEVER, "subprocess"}
 
 
+def test_a_global_list_loads_no_openssl(box, npm):
+    box.pipkg("install", npm.publish(tooled("demo")))
+    assert "hashlib" not in imported(box, "list")
+
+
 def test_installs_load_only_their_own_source_s_client(box, npm, git):
     source = npm.publish(package("demo"))
     assert not imported(box, "install", source) & {*NEVER, "nodesemver"}
