@@ -12,16 +12,20 @@ assert sys.platform == "linux"
 
 T = TypeVar("T")
 
+# Held in both processes, so that neither half is split again.
+_forked = threading.Lock()
+
 
 def can_fork() -> bool:
     """It takes a core to spare, and a copy can hang on a lock that another thread held."""
-    return threading.active_count() == 1 and len(os.sched_getaffinity(0)) > 1
+    is_alone = threading.active_count() == 1 and not _forked.locked()
+    return is_alone and len(os.sched_getaffinity(0)) > 1
 
 
 def side_by_side(first: Callable[[], T], second: Callable[[], T]) -> list[T]:
     """If the copy fails in any way, `second` is run here, and raises its error here."""
     reading, writing = os.pipe()
-    with open(reading, "rb") as inlet, open(writing, "wb") as outlet:
+    with _forked, open(reading, "rb") as inlet, open(writing, "wb") as outlet:
         try:
             copy = os.fork()
         except OSError:

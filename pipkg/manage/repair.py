@@ -8,7 +8,7 @@ from msgspec import Struct
 from pipkg.base.concurrency import attempt_each, sift
 from pipkg.base.errors import PipkgError
 from pipkg.base.files import link_target
-from pipkg.manage.restore import fetch_again, restore
+from pipkg.manage.restore import fetch_again, restore_each
 from pipkg.manage.targets import view_name
 from pipkg.manage.workspace import Installed, Workspace
 from pipkg.package.manifest import read_package_json
@@ -73,7 +73,7 @@ def repair(workspace: Workspace, damage: list[Damage]) -> list[PipkgError]:
             store.views.distrust(each.name)  # It stays until its replacement is ready.
         elif each.shelf is store.views:
             store.views.discard(each.name)
-    sift(attempt_each(lambda user: restore(workspace, user), users.values()), failures)
+    sift(restore_each(workspace, list(users.values())), failures)
     return failures
 
 

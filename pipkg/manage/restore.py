@@ -1,9 +1,11 @@
 """Bringing a locked package into the store. The lockfile may be a stranger's."""
 
 import re
+from functools import partial
 
 from msgspec.structs import replace
 
+from pipkg.base.concurrency import attempt_each
 from pipkg.base.errors import PipkgError
 from pipkg.base.files import link_target
 from pipkg.manage.candidate import Candidate, check_reach, enforce_rules, store_candidate, successor
@@ -24,20 +26,42 @@ from pipkg.sources.model import LocalSource, RegistrySource, Release, Source
 from pipkg.sources.parse import source_of
 
 
-def restore(workspace: Workspace, installed: Installed, dry_run: bool = False) -> Candidate:
-    """Bring a locked package into the store, checking its digest and the rules again."""
-    scope, name, locked = installed.scope, installed.name, installed.locked
-    source = _checked_source(installed)
+def restore_each(
+    workspace: Workspace, wanted: list[Installed], dry_run: bool = False
+) -> list[Candidate | PipkgError]:
+    """Bring locked packages into the store, checking their digests and the rules again."""
+
+    def admit(pair: tuple[Installed, Release | PipkgError]) -> Candidate:
+        installed, release = pair
+        if isinstance(release, PipkgError):
+            raise release
+        return _admit(workspace, installed, release, dry_run)
+
+    releases = attempt_each(partial(_obtain, workspace), wanted, "Restoring", workspace.progress)
+    workspace.store.inspect_ahead(r.tree for r in releases if isinstance(r, Release) and r.tree)
+    return attempt_each(admit, zip(wanted, releases, strict=True))
+
+
+def _obtain(workspace: Workspace, installed: Installed) -> Release:
+    source, locked = _checked_source(installed), installed.locked
+    release = Release(locked.pin, digest=locked.digest)
     try:
-        candidate = successor(workspace, installed, Release(locked.pin, digest=locked.digest))
+        return replace(release, tree=workspace.supply(installed.scope).obtain(release))
     except DigestMismatch as error:
         if isinstance(source, LocalSource):
-            error.hint = f"If the change is meant, lock it: `pipkg update{scope.flag} {name}`."
+            error.hint = f"If the change is meant, lock it: {installed.command('update')}."
         raise
+
+
+def _admit(
+    workspace: Workspace, installed: Installed, release: Release, dry_run: bool
+) -> Candidate:
+    scope, name, locked = installed.scope, installed.name, installed.locked
+    candidate = successor(workspace, installed, release)
     candidate.dependencies = locked.dependencies
     candidate.previous = workspace.nearby(scope).packages.get(name)
     enforce_rules(workspace, candidate)
-    if isinstance(source, RegistrySource):
+    if isinstance(source_of(locked), RegistrySource):
         _tell_if_withdrawn(workspace, installed)
     if not dry_run:
         store_candidate(workspace, candidate)

@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
@@ -18,6 +18,8 @@ from pipkg.package.tree import File, Tree
 from pipkg.store.shelf import Inventory, Item, Shelf
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+# Inspecting this much takes a few times as long as starting a second process.
+_APART_BYTES = 96 * 1024
 
 
 class Store:
@@ -97,8 +99,7 @@ class Store:
 
     def report(self, tree: Tree) -> Report:
         """What inspecting the tree finds, cached by digest."""
-        cacheable = tree.whole and not tree.unsafe and not tree.links
-        if cacheable and (cached := self.cached_report(tree.digest)):
+        if _is_all_in_digest(tree) and (cached := self.cached_report(tree.digest)):
             return cached
         from pipkg.package.inspection import inspect_tree
 
@@ -110,6 +111,20 @@ class Store:
             with suppress(OSError):
                 save_record(self.reports / report.digest, replace(report, violations=kept))
         return report
+
+    def inspect_ahead(self, trees: Iterable[Tree]) -> None:
+        """Fill the cache of reports, on two cores if there is much to read."""
+        from pipkg.base.concurrency import in_halves
+
+        def inspect(digests: list[str]) -> None:
+            for digest in digests:
+                # Whoever asks for that report will meet the error again.
+                with suppress(OSError, PipkgError):
+                    self.report(new[digest])
+
+        cacheable = filter(_is_all_in_digest, trees)
+        new = {tree.digest: tree for tree in cacheable if not (self.reports / tree.digest).exists()}
+        in_halves(inspect, {digest: tree.size for digest, tree in new.items()}, _APART_BYTES)
 
     def cached_report(self, digest: str) -> Report | None:
         return load_record(self.reports / digest, Report)
@@ -165,6 +180,10 @@ class Store:
     def _tree(self, digest: str, items: Mapping[str, Item]) -> Tree:
         folder = self.path(digest)
         return Tree({p: File.at(f"{folder}/{p}", i.size, i.executable) for p, i in items.items()})
+
+
+def _is_all_in_digest(tree: Tree) -> bool:
+    return tree.whole and not tree.unsafe and not tree.links
 
 
 def _share(origin: str, path: str, item: Item) -> None:

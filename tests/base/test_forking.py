@@ -21,8 +21,9 @@ def where(items):
 @pytest.fixture
 def forks(monkeypatch):
     """The test runner has threads of its own, which would forbid it."""
-    monkeypatch.setattr("pipkg.base.forking.can_fork", lambda: True)
-    cores = os.sched_getaffinity(0)
+    monkeypatch.setattr("threading.active_count", lambda: 1)
+    if len(cores := os.sched_getaffinity(0)) < 2:
+        pytest.skip("there is no second core")
     yield
     assert os.sched_getaffinity(0) == cores
 
@@ -36,6 +37,11 @@ def test_halves_of_equal_weight_go_to_two_processes(forks):
 @pytest.mark.parametrize("weights", [WEIGHTS, {"a": 100}, {}])
 def test_light_or_lopsided_work_stays_whole(forks, weights):
     assert in_halves(where, weights, least=10) == [(list(weights), os.getpid())]
+
+
+def test_a_half_is_not_split_again(forks):
+    nested = in_halves(lambda _: in_halves(len, WEIGHTS, least=1), WEIGHTS, least=1)
+    assert nested == [[4], [4]]
 
 
 def test_a_process_with_threads_is_not_copied():

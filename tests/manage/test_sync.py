@@ -371,3 +371,16 @@ def test_a_quiet_sync_still_shows_what_a_pull_gains(box, npm):
     result = teammate.pipkg("sync", "-q", "--json")
     assert "demo 1.0.0 → 2.0.0 gains:" in result.err
     assert [(c["action"], c["previous"]) for c in result.json["changes"]] == [("restore", "1.0.0")]
+
+
+def test_a_large_restore_checks_the_rules_of_every_package(box, npm):
+    filler = "".join(f"export const a{n} = {n};\n" for n in range(4000))
+    for name in ("one", "two", "three", "four"):
+        files = package(name, files={"filler.ts": filler}, scripts={"prepare": "x"})
+        box.pipkg("install", "-l", npm.publish(files), "--allow", "install-script")
+    lockfile = box.scope(True) / "pipkg.lock"
+    head, _, tail = lockfile.read_text().rpartition('allow = ["install-script"]\n')
+    lockfile.write_text(head + tail)
+    teammate = box.other_machine()
+    assert "two 1.0.0 breaks the packaging rules" in teammate.pipkg("sync", code=1).err
+    assert sorted(teammate.pi().commands) == ["four", "one", "three"]

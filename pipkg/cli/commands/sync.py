@@ -65,9 +65,9 @@ def run(args: Args) -> int:
 
 
 def _restore_all(workspace: Workspace, wanted: list[Installed], args: Args) -> int:
-    from pipkg.base.concurrency import attempt_each, sift
+    from pipkg.base.concurrency import sift
     from pipkg.manage.apply import apply
-    from pipkg.manage.restore import plan_sync, restore, waivers_new_here
+    from pipkg.manage.restore import plan_sync, restore_each, waivers_new_here
 
     for scope in {each.scope for each in wanted if each.scope.is_project}:
         scope.check_links(workspace.config.agent_dir)
@@ -75,10 +75,7 @@ def _restore_all(workspace: Workspace, wanted: list[Installed], args: Args) -> i
         console.tell(("warning:", "yellow"), f" the lockfile waives {', '.join(rules)} for {name}")
     scopes, problems = workspace.scopes(args.local), list[PipkgError]()
     with workspace.store.lock():
-        results = attempt_each(
-            lambda each: restore(workspace, each, args.dry_run), wanted, "Restoring", console
-        )
-        restored = sift(results, problems)
+        restored = sift(restore_each(workspace, wanted, args.dry_run), problems)
 
         def planner() -> list[Plan]:
             planned, held_back = plan_sync(workspace, scopes, restored, args.frozen)
