@@ -29,7 +29,10 @@ def scan_package(
 
     analysis = Analysis(tree, resources.extensions, manifests)
     violations = list(analysis.violations())
-    return analysis.scan(not_covered), violations
+    scan = analysis.scan(not_covered)
+    # Syntax trees would outlive the scan until a collection, which their size does not hasten.
+    analysis.modules.budget.forget_trees()
+    return scan, violations
 
 
 def _not_covered(tree: Tree, resources: Resources, manifests: list[Manifest]) -> list[str]:

@@ -77,6 +77,9 @@ class Budget:
         while self._roots and self._kept_nodes + nodes > KEPT_NODES:
             self._kept_nodes -= self._roots.pop(next(iter(self._roots))).descendant_count
 
+    def forget_trees(self) -> None:
+        self.make_room(KEPT_NODES + 1)
+
     def keep(self, key: tuple[str, int], root: Node) -> None:
         self._roots[key] = root
         self._kept_nodes += root.descendant_count
