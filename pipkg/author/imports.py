@@ -7,14 +7,13 @@ from pipkg.package.scan.budget import Budget
 from pipkg.package.scan.imports import Import
 from pipkg.package.scan.outline import Outline
 from pipkg.package.scan.resolution import Resolver, Target, is_code
-from pipkg.package.scan.skim import skim
 from pipkg.package.scan.source import Source
 from pipkg.package.scan.syntax import Unreadable
 from pipkg.package.tree import Tree
 
 
 def outline_of(path: str, data: bytes) -> Outline:
-    return Outline(Source(path, data, skim(data), Budget()))
+    return Outline(Source(path, data, Budget()))
 
 
 def reachable(

@@ -12,8 +12,11 @@ from pipkg.base.progress import Progress
 
 K = TypeVar("K")
 T = TypeVar("T")
+U = TypeVar("U")
 
 WORKERS = 20
+# Held in both processes, so that neither half is split again.
+_halved = threading.Lock()
 
 
 def each(work: Callable[[K], T], items: Iterable[K], workers: int = WORKERS) -> list[T]:
@@ -76,12 +79,23 @@ def in_halves(work: Callable[[list[K]], T], weights: Mapping[K, int], least: int
     """
     items, sums = list(weights), [0, *accumulate(weights.values())]
     lighter, cut = max((min(before, sums[-1] - before), at) for at, before in enumerate(sums))
-    if sys.platform == "linux" and lighter >= least:
+    if sys.platform == "linux" and lighter >= least and not _halved.locked():
         from pipkg.base.forking import can_fork, side_by_side
 
         if can_fork():
-            return side_by_side(lambda: work(items[:cut]), lambda: work(items[cut:]))
+            with _halved:
+                return list(side_by_side(lambda: work(items[:cut]), lambda: work(items[cut:])))
     return [work(items)]
+
+
+def meanwhile(work: Callable[[], T], errand: Callable[[], U]) -> tuple[T, U | None]:
+    """Do `work`, while a copy of this process runs `errand`. With no copy, that is left undone."""
+    if sys.platform == "linux":
+        from pipkg.base.forking import can_fork, side_by_side
+
+        if can_fork():
+            return side_by_side(work, errand)
+    return work(), None
 
 
 def preload(*modules: str) -> None:

@@ -11,25 +11,22 @@ from typing import TypeVar
 assert sys.platform == "linux"
 
 T = TypeVar("T")
-
-# Held in both processes, so that neither half is split again.
-_forked = threading.Lock()
+U = TypeVar("U")
 
 
 def can_fork() -> bool:
     """It takes a core to spare, and a copy can hang on a lock that another thread held."""
-    is_alone = threading.active_count() == 1 and not _forked.locked()
-    return is_alone and len(os.sched_getaffinity(0)) > 1
+    return threading.active_count() == 1 and len(os.sched_getaffinity(0)) > 1
 
 
-def side_by_side(first: Callable[[], T], second: Callable[[], T]) -> list[T]:
+def side_by_side(first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
     """If the copy fails in any way, `second` is run here, and raises its error here."""
     reading, writing = os.pipe()
-    with _forked, open(reading, "rb") as inlet, open(writing, "wb") as outlet:
+    with open(reading, "rb") as inlet, open(writing, "wb") as outlet:
         try:
             copy = os.fork()
         except OSError:
-            return [first(), second()]
+            return first(), second()
         if not copy:
             try:
                 inlet.close()
@@ -51,9 +48,9 @@ def side_by_side(first: Callable[[], T], second: Callable[[], T]) -> list[T]:
             with suppress(ChildProcessError):
                 os.waitpid(copy, 0)
     try:
-        return [result, pickle.loads(answer)]
+        return result, pickle.loads(answer)
     except (EOFError, pickle.UnpicklingError):
-        return [result, second()]
+        return result, second()
 
 
 def _move_apart(copy: int) -> None:

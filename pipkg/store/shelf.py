@@ -61,22 +61,29 @@ class Shelf:
             inventory if found == len(inventory.items) and newest <= inventory.sealed_ns else None
         )
 
+    def new_stage(self) -> Path:
+        """A place to build a directory, which `gc` clears if its builder is killed."""
+        return self._staging / os.urandom(8).hex()
+
     @contextmanager
-    def placing(self, name: str, inventory: Inventory, *, over: bool) -> Iterator[Path]:
-        """Yields a directory with the inventory's folders, to be filled.
+    def placing(
+        self, name: str, inventory: Inventory, *, over: bool, begun: Path | None = None
+    ) -> Iterator[Path]:
+        """Yields a directory with the inventory's folders, to be filled: a new stage, or `begun`.
 
         With `over` it replaces a damaged one. Otherwise another process's equal copy may win.
         """
-        staged = self._staging / os.urandom(8).hex()
+        staged = begun or self.new_stage()
         folders = {""}
         for path in inventory.items:
             while (path := path.rpartition("/")[0]) not in folders:
                 folders.add(path)
         below = [f"{staged}/{folder}" for folder in sorted(folders)[1:]]
         try:
-            staged.mkdir(parents=True)
-            for folder in below:
-                os.mkdir(folder)
+            if not begun:
+                staged.mkdir(parents=True)
+                for folder in below:
+                    os.mkdir(folder)
             yield staged
             for folder in below:
                 os.chmod(folder, 0o555)
@@ -126,7 +133,7 @@ class Shelf:
 
     def _take_down(self, name: str) -> None:
         """Move it away first, so that Pi never sees half a package."""
-        doomed = self._staging / os.urandom(8).hex()
+        doomed = self.new_stage()
         self._staging.mkdir(parents=True, exist_ok=True)
         with suppress(FileNotFoundError):
             os.chmod(self.folder / name, 0o755)

@@ -2,8 +2,8 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,15 +11,17 @@ from msgspec.structs import replace
 from pipkg import __version__
 from pipkg.base.config import Config
 from pipkg.base.errors import PipkgError
-from pipkg.base.files import load_record, save_record, walk
+from pipkg.base.files import load_record, remove, save_record, walk
 from pipkg.base.locks import file_lock
 from pipkg.package.findings import Report
-from pipkg.package.tree import File, Tree
+from pipkg.package.tree import STRICT_LIMITS, File, Tree
 from pipkg.store.shelf import Inventory, Item, Shelf
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 # Inspecting this much takes a few times as long as starting a second process.
 _APART_BYTES = 96 * 1024
+# So does writing this many files.
+_DRAFT_FILES = 600
 
 
 class Store:
@@ -29,12 +31,28 @@ class Store:
         self.views = Shelf(self.root, "views")
         self.reports = config.cache / "reports" / __version__
         self._checked: dict[str, Inventory] = {}
+        self._cleanup: ExitStack | None = None
+        # Trees that are already written to a stage, by digest.
+        self._drafts: dict[str, tuple[Path, list[Item]]] = {}
 
     def lock(
         self, *, shared: bool = True, on_wait: Callable[[], None] = lambda: None
     ) -> AbstractContextManager[None]:
         """Whoever adds to the store or links into it shares this; clean-up takes it alone."""
         return file_lock(self.root / "lock", shared=shared, on_wait=on_wait)
+
+    @contextmanager
+    def drafting(self) -> Iterator[None]:
+        """Under the lock, write a large tree's files on a spare core while it is being inspected.
+
+        They stay in staging until `add`, and are deleted if that never comes.
+        """
+        with ExitStack() as self._cleanup:
+            try:
+                yield
+            finally:
+                self._cleanup = None
+                self._drafts.clear()
 
     def path(self, digest: str) -> Path:
         return self.trees.folder / digest
@@ -55,9 +73,9 @@ class Store:
         if present and not over and self._inventory(tree.digest):
             return
         inventory = Inventory(dict.fromkeys(tree.files, Item(0, False, 0)))
-        with self.trees.placing(tree.digest, inventory, over=present) as staged:
-            for path, file in tree.files.items():
-                inventory.items[path] = _write(f"{staged}/{path}", file)
+        begun, items = self._drafts.pop(tree.digest, (None, []))
+        with self.trees.placing(tree.digest, inventory, over=present, begun=begun) as staged:
+            inventory.items = dict(zip(tree.files, items or _write_all(staged, tree), strict=True))
         self._checked[tree.digest] = inventory
 
     def add_view(
@@ -101,9 +119,7 @@ class Store:
         """What inspecting the tree finds, cached by digest."""
         if _is_all_in_digest(tree) and (cached := self.cached_report(tree.digest)):
             return cached
-        from pipkg.package.inspection import inspect_tree
-
-        report = inspect_tree(tree)
+        report = self._inspect(tree)
         if tree.whole and not tree.unsafe and report.digest:
             # Links are no part of the digest.
             kept = [v for v in report.violations if v.path not in tree.links]
@@ -169,6 +185,21 @@ class Store:
         except OSError:
             return None
 
+    def _inspect(self, tree: Tree) -> Report:
+        from pipkg.base.concurrency import meanwhile
+        from pipkg.package.inspection import inspect_tree
+
+        is_worth_it = _DRAFT_FILES <= len(tree.files) <= STRICT_LIMITS.files
+        is_plausible = _is_all_in_digest(tree) and tree.size <= STRICT_LIMITS.bytes
+        if not (self._cleanup and is_worth_it and is_plausible) or self.path(tree.digest).exists():
+            return inspect_tree(tree)
+        stage = self.trees.new_stage()
+        self._cleanup.callback(remove, stage)
+        report, items = meanwhile(lambda: inspect_tree(tree), lambda: _draft(stage, tree))
+        if items:
+            self._drafts[tree.digest] = stage, items
+        return report
+
     def _inventory(self, digest: str) -> Inventory | None:
         inventory = self._checked.get(digest) or self.trees.untouched(digest)
         if inventory is None and (inventory := self.rehash(digest)):
@@ -184,6 +215,21 @@ class Store:
 
 def _is_all_in_digest(tree: Tree) -> bool:
     return tree.whole and not tree.unsafe and not tree.links
+
+
+def _draft(stage: Path, tree: Tree) -> list[Item] | None:
+    """None if it fails: `add` then writes the tree itself, and reports why it cannot."""
+    try:
+        for folder in sorted(tree.folders):
+            os.makedirs(stage / folder)
+        return _write_all(stage, tree)
+    except OSError:
+        remove(stage)
+        return None
+
+
+def _write_all(folder: Path, tree: Tree) -> list[Item]:
+    return [_write(f"{folder}/{path}", file) for path, file in tree.files.items()]
 
 
 def _share(origin: str, path: str, item: Item) -> None:

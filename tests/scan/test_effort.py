@@ -118,10 +118,9 @@ def test_a_second_process_changes_nothing(inspect, warnings, monkeypatch):
 
     alone, forks, fork = results(False), [], os.fork
     monkeypatch.setattr(os, "fork", lambda: forks.append(1) or fork())
-    monkeypatch.setattr(modules, "SKIM_APART_BYTES", 1)
     monkeypatch.setattr(analysis, "TRACE_APART_BYTES", 1)
     assert results(True) == alone
-    assert len(forks) > len(packages)
+    assert len(forks) > len(packages) // 2
 
 
 def test_a_package_without_code_needs_no_parser():

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 from pipkg.base.concurrency import attempt_each, sift
 from pipkg.base.errors import Declined, PipkgError, UsageError
 from pipkg.base.text import did_you_mean, some
@@ -59,7 +61,7 @@ def run(args: Args) -> int:
     # An unreadable scope fails here, before anything is fetched.
     if not workspace.state(scope).packages and args.local:
         note_project_above(workspace)
-    with workspace.store.lock():
+    with workspace.store.lock(), nullcontext() if args.dry_run else workspace.store.drafting():
         fetched = attempt_each(
             lambda source: prepare(workspace, scope, source, args.name, allow),
             sources,

@@ -8,7 +8,6 @@ only as far as the last mention of a name that matters.
 import re
 from collections.abc import Iterable, Iterator, Set
 
-from pipkg.base.concurrency import in_halves
 from pipkg.package.findings import Gap
 from pipkg.package.host_modules import PI_ITSELF, package_of
 from pipkg.package.manifest import Manifest
@@ -17,16 +16,13 @@ from pipkg.package.scan import words
 from pipkg.package.scan.budget import Budget
 from pipkg.package.scan.imports import Import
 from pipkg.package.scan.outline import Outline
-from pipkg.package.scan.resolution import Resolver, Target, is_code
-from pipkg.package.scan.skim import Skim, skim
+from pipkg.package.scan.resolution import Resolver, Target
 from pipkg.package.scan.source import PART_BYTES, Source
 from pipkg.package.scan.syntax import Unreadable
 from pipkg.package.tree import Tree
 
 # Up to this much code, parsing it all costs next to nothing, and shows every syntax error.
 PARSE_ALL_BYTES = 24 * 1024
-# Skimming this much takes as long as starting a second process.
-SKIM_APART_BYTES = 512 * 1024
 
 Imports = list[tuple[Import, Target]]
 
@@ -45,7 +41,6 @@ class Modules:
         self.walked: set[str] = set()
         self._tree = tree
         self.budget = Budget()
-        self._skims: dict[str, Skim] = {}
         self._importers: dict[str, list[str]] = {}
         self._kept: dict[Import, bool | None] = {}
         # The modules of which the start may be parsed without the rest.
@@ -147,10 +142,7 @@ class Modules:
 
     def source(self, path: str) -> Source:
         if path not in self.sources:
-            data = self._tree.read(path)
-            self.sources[path] = Source(
-                path, data, self._skims.get(path) or skim(data), self.budget
-            )
+            self.sources[path] = Source(path, self._tree.read(path), self.budget)
         return self.sources[path]
 
     def _leading_to_words(self, wanted: Set[str]) -> set[str]:
@@ -160,16 +152,8 @@ class Modules:
     def _survey(self) -> set[str]:
         """Search every module that may be reachable, for those whose imports could be findings."""
         notable, queue = set(self.entries), list(self.entries)
-        code = {path: file.size for path, file in self._tree.files.items() if is_code(path)}
-        total, surveyed = sum(code.values()), 0
         for path in queue:
             source = self.source(path)
-            surveyed += len(source.data)
-            # Once a fair part of much code has proved reachable, the rest is likely to be.
-            if total > 4 * SKIM_APART_BYTES and surveyed > total // 32 and not self._skims:
-                rest = {other: size for other, size in code.items() if other not in self.sources}
-                for skims in in_halves(self._skim_each, rest, SKIM_APART_BYTES):
-                    self._skims |= skims
             specifiers: Iterable[str | None] | None = source.skim.specifiers
             if specifiers is None:
                 specifiers = [item.specifier for item in self.outline(path).imports]
@@ -187,9 +171,6 @@ class Modules:
                 elif _is_notable(target):
                     notable.add(path)
         return notable
-
-    def _skim_each(self, paths: list[str]) -> dict[str, Skim]:
-        return {path: skim(self._tree.read(path)) for path in paths}
 
 
 def module_value(target: Target) -> str | None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pipkg.package.scan import words
 from pipkg.package.scan.budget import PARSE_SECONDS, Budget, Clock
-from pipkg.package.scan.skim import Skim
+from pipkg.package.scan.skim import skim
 from pipkg.package.scan.syntax import Code, Unreadable
 
 if TYPE_CHECKING:
@@ -26,11 +26,11 @@ _TEXT = ("comment", "string_fragment", "regex_pattern", "jsx_text", "hash_bang_l
 
 
 class Source:
-    def __init__(self, path: str, data: bytes, skim: Skim, budget: Budget) -> None:
+    def __init__(self, path: str, data: bytes, budget: Budget) -> None:
         self.path = path
         self.data = data
-        self.skim = skim
-        self.words = skim.words
+        self.skim = skim(data)
+        self.words = self.skim.words
         self.budget = budget
         self.is_typescript = path.endswith(("ts", "tsx"))
         # The names that each inner scope declares, by its span.
