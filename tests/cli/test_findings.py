@@ -102,3 +102,19 @@ def test_a_name_that_is_not_ascii_is_asked_for(box):
     refusal = box.pipkg("install", "./提交助手", code=1).err
     assert "no usable name" in refusal
     assert "--name: ASCII" in refusal
+
+
+def test_no_line_starts_with_a_comma(box, npm):
+    commands = "".join(f'pi.registerCommand("c{n}", {{}});\n' for n in range(8))
+    source = npm.publish(
+        package("demo", files={"index.ts": f"export default (pi) => {{{commands}}}"})
+    )
+    lines = box.terminal("install", "-y", source, env={"TERM": "dumb"}).out.splitlines()
+    assert [line for line in lines if line.strip().startswith(",") or len(line) > 80] == []
+
+
+def test_an_author_hears_of_a_syntax_error(box):
+    write_files(box.project, package("demo", files={"index.ts": CODE + "const a = ;\n"}))
+    for command in ("check", "pack"):
+        result = box.pipkg(command)
+        assert "index.ts:8: seems to have a syntax error" in result.out + result.err

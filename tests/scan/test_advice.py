@@ -97,6 +97,7 @@ MIXED = 'import "@mariozechner/pi-ai"; import "@earendil-works/pi-coding-agent";
         (["optional-dependencies"], tidy(optionalDependencies={"b": "1"})),
         (["unmatched-entry"], tidy(pi={"extensions": ["index.ts", "lib/*.ts"]})),
         (["mixed-scopes"], tidy({"index.ts": MIXED})),
+        (["syntax-error"], {"index.ts": "export default () => {}; const a = ;"}),
         (["native-binary"], tidy({"bin/a": b"\x7fELF\0"})),
         (["lfs-pointer"], tidy({"a.png": "version https://git-lfs.github.com/spec/v1\n"})),
         (["shadowed-index"], tidy({"skills/a/SKILL.md": skill("a")}, pi=None)),

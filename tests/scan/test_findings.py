@@ -164,6 +164,15 @@ def test_what_cannot_be_followed_is_a_gap(inspect, code):
     assert [gap.line for gap in inspect(factory(code)).scan.gaps] == [2]
 
 
+@pytest.mark.parametrize(
+    "mistake",
+    ['api.registerCommand("x", { handler: async () => { );', "const a = ;", "f(1, [2);", "f(1"],
+)
+def test_a_syntax_error_is_found_on_its_own_line(inspect, mistake):
+    code = factory(f'\napi.on("a", f);\n{mistake}\napi.on("b", f);\n')
+    assert [gap.line for gap in inspect(code).scan.parse_errors] == [4]
+
+
 def test_harmless_uses_of_the_globals_are_no_gap(inspect):
     code = 'f.bind(process); require.resolve("a"); Reflect.get(globalThis, Symbol.for("a"))'
     assert inspect(factory(code)).scan.gaps == []

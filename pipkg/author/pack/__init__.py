@@ -12,6 +12,7 @@ from pipkg.author.pack.output import Outputs
 from pipkg.author.staging import read_candidate, refuse_violations
 from pipkg.manage.candidate import Candidate
 from pipkg.manage.workspace import Workspace
+from pipkg.package.advice.files import syntax_warnings
 from pipkg.package.findings import Advice
 from pipkg.package.tree import Tree
 from pipkg.package.waivers import WAIVERS
@@ -51,7 +52,7 @@ def pack_package(workspace: Workspace, folder: Path, out: Path | None, bundle: b
 
     tree, report = candidate.tree, candidate.report
     warnings += npm_omissions(tree, report.resources)
-    warnings += [*leak_warnings(tree), *find_mirrors(tree)]
+    warnings += [*syntax_warnings(report), *leak_warnings(tree), *find_mirrors(tree)]
     outputs.write(tree, out)
     sizes = {path: file.size for path, file in tree.files.items()}
     return Packed(

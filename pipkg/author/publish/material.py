@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,7 +13,8 @@ from pipkg.base.config import Config
 from pipkg.base.errors import NotFound, PipkgError, UsageError
 from pipkg.base.progress import Progress
 from pipkg.base.text import some
-from pipkg.package.findings import Violation
+from pipkg.package.advice.files import syntax_warnings
+from pipkg.package.findings import Advice, Violation
 from pipkg.package.inspection import inspect_tree
 from pipkg.package.manifest import Manifest, read_manifest
 from pipkg.package.tree import Tree
@@ -67,7 +68,9 @@ class Material(Struct, frozen=True):
             "`pipkg pack`, raise it in their source and pack again."
         )
 
-    def check(self, facts: RegistryFacts, tokens: Collection[str], harmless: list[str]) -> None:
+    def check(
+        self, facts: RegistryFacts, tokens: Collection[str], harmless: list[str], progress: Progress
+    ) -> None:
         """`harmless` are files that the author vouches for, though they seem to hold secrets."""
         is_folder = not self.checkout or self.path.is_dir()
         report = inspect_tree(self.tree)
@@ -80,6 +83,7 @@ class Material(Struct, frozen=True):
         # Told last, as committing, pushing or packing would not mend a broken rule.
         if self.obstacle:
             raise self.obstacle
+        _warn(progress, syntax_warnings(report))
 
 
 def read_material(config: Config, path: Path, progress: Progress) -> Material:
@@ -108,11 +112,15 @@ def bundle_material(config: Config, path: Path, progress: Progress, interactive:
     tree, bundled, warnings = bundle_of(Workspace(config, progress, interactive), path)
     if bundled:
         progress.note(f"Folded {some(bundled)} into index.ts.")
+    _warn(progress, warnings)
+    tree = _for_upload(tree)
+    return Material(path, tree, read_manifest(tree), None, None, is_bundle=True)
+
+
+def _warn(progress: Progress, warnings: Iterable[Advice]) -> None:
     for advice in warnings:
         line = f":{advice.line}" if advice.line else ""
         progress.warn(f"{advice.path}{line}: {advice.message}")
-    tree = _for_upload(tree)
-    return Material(path, tree, read_manifest(tree), None, None, is_bundle=True)
 
 
 def _for_upload(tree: Tree) -> Tree:

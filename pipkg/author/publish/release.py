@@ -75,7 +75,7 @@ def plan_release(
     if material.checkout and request.repository:
         raise UsageError("a checkout is published from its own repository", "Leave out --repo.")
     facts = _facts(config, progress)
-    material.check(facts, environment_tokens().values(), request.harmless)
+    material.check(facts, environment_tokens().values(), request.harmless, progress)
     draft = Draft(request, material.manifest, material.path)
     for disagreement in draft.disagreements():
         progress.warn(disagreement, "The registry may point that out to its reviewer.")

@@ -32,11 +32,18 @@ def advise_on_files(tree: Tree, report: Report) -> Iterator[Advice]:
                 "Remove it, or write it as an escape."
             )
             yield Advice("hidden-bidi", path, data.count(b"\n", 0, match.start()) + 1, message)
+    yield from syntax_warnings(report)
     for path in report.resources.skills:
         # A loose README beside the skills is not meant as one.
         is_meant = path.endswith("SKILL.md") or tree.read(path).startswith(b"---")
         if is_meant and (problem := _skill_problem(tree.read(path))):
             yield Advice("skill-description", path, None, f"Pi drops this skill: {problem}.")
+
+
+def syntax_warnings(report: Report) -> Iterator[Advice]:
+    for gap in report.scan.parse_errors:
+        message = "seems to have a syntax error, so Pi may not start. `pipkg verify` will tell."
+        yield Advice("syntax-error", gap.path, gap.line, message)
 
 
 def _skill_problem(data: bytes) -> str | None:

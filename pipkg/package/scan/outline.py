@@ -226,13 +226,24 @@ def _bound_by(source: Source, clause: Node) -> Iterator[tuple[Node | None, str]]
 
 
 def _parse_gap(code: Code) -> Gap:
-    while not code.node.is_error:
-        inner = next((child for child in code.node.children if child.has_error), None)
-        if not inner:
-            break
+    while inner := next((child for child in code.node.children if child.has_error), None):
         code = Code(code.source, inner)
+    code = _unmatched_bracket(code) or code
     data = code.source.data
     nearby = data[max(code.start - 120, data.rfind(b"\n", 0, code.start) + 1) : code.start + 120]
     is_new = re.search(_NEWER_THAN_THE_GRAMMAR, nearby.partition(b"\n")[0])
     reason = "uses syntax that the scan cannot parse" if is_new else PARSE_ERROR
     return Gap(reason, code.source.path, code.line)
+
+
+def _unmatched_bracket(error: Code) -> Code | None:
+    """Recovery can wrap a whole file in one error, with the brackets that it could not pair."""
+    unclosed: list[Node] = []
+    for node in error.node.children:
+        if node.type in ("(", "[", "{"):
+            unclosed.append(node)
+        elif node.type in (")", "]", "}") and (
+            not unclosed or unclosed.pop().type + node.type not in ("()", "[]", "{}")
+        ):
+            return Code(error.source, node)
+    return Code(error.source, unclosed[-1]) if unclosed else None
