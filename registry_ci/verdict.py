@@ -6,7 +6,9 @@ from pipkg.base.text import plural, some
 from pipkg.registry.index import VersionFacts
 
 NO_SECURITY_REVIEW = "These checks are no security review: read the code before you merge."
-YANKS_ARE_PERMANENT = "A yank is permanent: once merged, that version can never be installed again."
+YANKS_ARE_PERMANENT = (
+    "A yank is permanent: once merged, the registry never offers that version again."
+)
 
 
 class Problem(Struct, frozen=True):

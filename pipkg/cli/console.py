@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, groupby, repeat
+from itertools import chain, groupby, pairwise, repeat
 from typing import TextIO
 
 from pipkg.base.errors import Declined, PipkgError
@@ -147,8 +147,8 @@ class Console(Progress):
         return shorten(text, columns - column) if columns else text
 
     def fitted_path(self, path: str, column: int) -> str:
-        """A path that would pass a terminal's edge loses its first folders, unless -v is given."""
-        columns = None if self.verbose else _columns(sys.stdout)
+        """A path that would pass a terminal's edge loses its first folders."""
+        columns = _columns(sys.stdout)
         shown, rest = path, path
         while columns and column + width_of(shown) > columns and "/" in rest:
             rest = rest.partition("/")[2]
@@ -202,14 +202,18 @@ def _columns(stream: TextIO) -> int | None:
 
 
 def _wrapped(pieces: list[tuple[str, str]], columns: int, indent: int) -> list[tuple[str, str]]:
+    words = [(*word, style) for text, style in pieces for word in _words(text, columns - indent)]
     wrapped, column = [], 0
-    for text, style in pieces:
-        for gap, word in _words(text, columns - indent):
-            if word and column > indent and column + width_of(gap + word) > columns:
-                gap, column = "", max(2, min(indent, columns - width_of(word))) if indent else 0
-                wrapped.append(("\n" + " " * column, ""))
-            wrapped.append((gap + word, style))
-            column += width_of(gap + word)
+    for (gap, word, style), (next_gap, next_word, _) in pairwise([*words, ("", "", "")]):
+        # A comma or a colon in another style stays with the word before it.
+        trailer = next_word if not next_gap and next_word in (",", ":") else ""
+        width = width_of(word + trailer)
+        may_break = word and column > indent and (gap or word not in (",", ":"))
+        if may_break and column + len(gap) + width > columns:
+            gap, column = "", max(2, min(indent, columns - width)) if indent else 0
+            wrapped.append(("\n" + " " * column, ""))
+        wrapped.append((gap + word, style))
+        column += width_of(gap + word)
     return wrapped
 
 
@@ -220,6 +224,8 @@ def _words(text: str, room: int) -> Iterator[tuple[str, str]]:
     """
     for gap, word in re.findall(r"( *)(`[^`]*`\S*|[^ ]+|$)", text):
         is_path = re.search(r"[/.]\w", word) and width_of(word) <= room
+        if not gap and not word:
+            continue
         if word.isascii() or word.startswith("`") or is_path:
             yield gap, word
         else:

@@ -59,6 +59,7 @@ _OTHER_WORDS = {
     "ls": "list",
     "upgrade": "update",
     "show": "info",
+    "port": "check",
     "undo": "rollback",
     "bundle": "pack --bundle",
 }

@@ -122,14 +122,14 @@ def test_doctor_on_code_that_may_not_load(box):
         box,
         """
         $ pipkg doctor
-        broken  demo 1.0.0 (6f528fd) seems to have a syntax error at index.ts:1, so Pi
+        broken  demo 1.0.0 (6f528fd) seems to have a syntax error at index.ts:2, so Pi
           may not start
           hint: Switch it off with `pipkg disable demo`, or drop it with
                 `pipkg remove demo`.
         [exit 1]
         $ pipkg doctor demo
         demo 1.0.0 (6f528fd), in the global scope
-        broken  demo 1.0.0 (6f528fd) seems to have a syntax error at index.ts:1, so Pi
+        broken  demo 1.0.0 (6f528fd) seems to have a syntax error at index.ts:2, so Pi
           may not start
           hint: Switch it off with `pipkg disable demo`, or drop it with
                 `pipkg remove demo`.
@@ -236,7 +236,7 @@ def test_a_pull(box, npm):
         A running Pi needs /reload to see this.
         $ pipkg rollback
         error: no package was named
-          hint: Last updated: demo 1.1.0. `pipkg rollback -l demo` undoes the latest.
+          hint: Last updated: demo 1.1.0. `pipkg rollback -l demo` undoes that.
         [exit 2]
         """,
     )

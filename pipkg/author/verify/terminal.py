@@ -22,6 +22,7 @@ from pipkg.base.text import plural
 
 _ROWS, _COLUMNS = 50, 200
 _KEPT_BYTES = 256 * 1024
+_LOCAL_MODES = 3
 _DISMISS_SECONDS = 1.5
 # A component need not close on Escape, so waiting for one must be brief.
 _RUN_SECONDS = 10
@@ -160,6 +161,10 @@ def _started(stage: Stage) -> Iterator[Terminal]:
     ours, theirs = os.openpty()
     try:
         termios.tcsetwinsize(theirs, (_ROWS, _COLUMNS))
+        # An Escape that is pressed before Pi takes over would come back as `^[` in its errors.
+        modes = termios.tcgetattr(theirs)
+        modes[_LOCAL_MODES] &= ~termios.ECHO
+        termios.tcsetattr(theirs, termios.TCSANOW, modes)
         os.set_blocking(ours, False)
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
         with stage.pi.start("menus", stage.package, str(steps), messages, **streams) as process:

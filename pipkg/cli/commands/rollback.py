@@ -38,4 +38,6 @@ def _suggestion(workspace: Workspace, local: bool) -> str:
     if not updated:
         return "None has an earlier version here. `pipkg disable NAME` switches one off."
     latest = some(f"{each.name} {each.locked.label}" for each in updated)
-    return f"Last updated: {latest}. {updated[0].command('rollback')} undoes the latest."
+    if len(updated) == 1:
+        return f"Last updated: {latest}. {updated[0].command('rollback')} undoes that."
+    return f"Last updated: {latest}. `pipkg doctor PATH` names the one in Pi's error."
