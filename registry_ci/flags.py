@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from typing import Any
 
-from pipkg.base.text import plural, some
+from pipkg.base.text import place, plural, some
 from pipkg.package.advice.files import advise_on_files
 from pipkg.package.findings import Use
 from pipkg.package.manifest import read_manifest
@@ -76,8 +76,7 @@ def _flag_unread(found: Survey) -> Flags:
         yield "native-build", "npm would take binding.gyp for an install script"
     # Unlike `advise`, this ignores the comments with which an author silences a warning.
     for advice in advise_on_files(found.tree, found.report):
-        where = f"{advice.path}:{advice.line}" if advice.line else advice.path
-        yield advice.rule, f"{where}: {advice.message}"
+        yield advice.rule, f"{place(advice.path, advice.line)}: {advice.message}"
 
 
 def flag_gains(found: Survey, previous: str, had: list[str]) -> Flags:

@@ -75,7 +75,7 @@ def in_halves(work: Callable[[list[K]], T], weights: Mapping[K, int], least: int
     """The results of `work` on each half of the items, or on all if a half weighs under `least`.
 
     A copy of this process does the second half, so only what `work` returns is sure to last.
-    There is no third process, because each one adds to the memory that is in use.
+    The work is not split further, because each process adds to the memory that is in use.
     """
     items, sums = list(weights), [0, *accumulate(weights.values())]
     lighter, cut = max((min(before, sums[-1] - before), at) for at, before in enumerate(sums))

@@ -22,6 +22,10 @@ def plural(count: int, noun: str, nouns: str = "") -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
+def place(path: str, line: int | None) -> str:
+    return f"{path}:{line}" if line else path
+
+
 def byte_size(count: int) -> str:
     if count < 1024:
         return f"{count} B"

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from pipkg.base.text import byte_size, duration, plural, some
+from pipkg.base.text import byte_size, duration, place, plural, some
 from pipkg.cli.console import Span, console
 from pipkg.package.findings import (
     REGISTRATION_KINDS,
@@ -40,10 +40,6 @@ def show_files(write: Callable[..., None], sizes: Mapping[str, int]) -> None:
 
 def total_size(files: int, size: int) -> str:
     return f"{plural(files, 'file')}, {byte_size(size)}"
-
-
-def place(path: str, line: int | None) -> str:
-    return f"{path}:{line}" if line else path
 
 
 def release_age(release: Release) -> Span:
@@ -130,9 +126,7 @@ def _capability_rows(scan: Scan, thorough: bool) -> Iterator[Row]:
                 what = f" {use.call} {use.target or ''}".rstrip()
                 yield "capabilities", [(capability, "yellow"), what, _at(use.path, use.line)]
             continue
-        targets = some(
-            dict.fromkeys(use.target for use in uses if use.target), 20 if thorough else 4
-        )
+        targets = some(scan.targets(capability), 20 if thorough else 4)
         where = _first_place(uses)
         yield "capabilities", [(capability, "yellow"), *where, f": {targets}" if targets else ""]
 

@@ -1,6 +1,7 @@
 """Showing a candidate, and asking about it."""
 
 import time
+from collections.abc import Callable
 
 from pipkg.base.errors import Declined, PipkgError
 from pipkg.base.text import byte_size, plural, some
@@ -54,9 +55,7 @@ def review_gains(workspace: Workspace, candidate: Candidate, yes: bool) -> None:
     if not gains or candidate.previous is None:
         return
     old, new = candidate.previous.label, candidate.locked.label
-    write = console.say if yes else console.tell
-    write((candidate.name, "bold"), f" {old} → {new} gains:")
-    show_rows(write, map(trait_row, gains))
+    show_gains(console.say if yes else console.tell, candidate, old, gains)
     warn_of_parse_errors(candidate.name, candidate.report)
     if yes or console.confirm(f"Update {candidate.name}?"):
         return
@@ -66,6 +65,13 @@ def review_gains(workspace: Workspace, candidate: Candidate, yes: bool) -> None:
         raise Declined(f"{stays}.", f"{diff} shows what changed.")
     hint = f"Read it with {diff}, then run this again with -y."
     raise PipkgError(f"{stays}: what {new} gains needs a yes", hint)
+
+
+def show_gains(
+    write: Callable[..., None], candidate: Candidate, old: str, gains: list[Trait]
+) -> None:
+    write((candidate.name, "bold"), f" {old} → {candidate.locked.label} gains:")
+    show_rows(write, map(trait_row, gains))
 
 
 def trait_row(trait: Trait) -> Row:

@@ -53,9 +53,9 @@ def _each_trait(locked: Locked, report: Report | None) -> Iterator[Trait]:
     if report is None:
         return
     for capability in report.scan.capabilities:
-        first, *_ = uses = [use for use in report.scan.uses if use.capability == capability]
-        targets = list(dict.fromkeys(use.target for use in uses if use.target))
-        yield Trait("capability", capability, f"{first.path}:{first.line}", targets)
+        first = next(use for use in report.scan.uses if use.capability == capability)
+        where = f"{first.path}:{first.line}"
+        yield Trait("capability", capability, where, report.scan.targets(capability))
     for item in report.scan.registrations:
         yield Trait(item.kind, item.name or "(computed name)", f"{item.path}:{item.line}")
     for gap in report.scan.gaps:

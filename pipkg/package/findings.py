@@ -105,6 +105,11 @@ class Scan(Struct, frozen=True):
         """Likely syntax errors, with which Pi would not start."""
         return [gap for gap in self.gaps if gap.reason == PARSE_ERROR]
 
+    def targets(self, capability: Capability) -> list[str]:
+        """What its uses name literally, in the order in which they come."""
+        named = (use.target for use in self.uses if use.capability == capability and use.target)
+        return list(dict.fromkeys(named))
+
     def names(self, kind: RegistrationKind) -> list[str]:
         return sorted({r.name for r in self.registrations if r.kind == kind and r.name is not None})
 

@@ -12,7 +12,7 @@ from pipkg.author.publish.checkout import Checkout, NotReady, find_checkout
 from pipkg.base.config import Config
 from pipkg.base.errors import NotFound, PipkgError, UsageError
 from pipkg.base.progress import Progress
-from pipkg.base.text import some
+from pipkg.base.text import place, some
 from pipkg.package.advice.files import syntax_warnings
 from pipkg.package.findings import Advice, Violation
 from pipkg.package.inspection import inspect_tree
@@ -83,7 +83,7 @@ class Material(Struct, frozen=True):
         # Told last, as committing, pushing or packing would not mend a broken rule.
         if self.obstacle:
             raise self.obstacle
-        _warn(progress, syntax_warnings(report))
+        pass_on(progress, syntax_warnings(report))
 
 
 def read_material(config: Config, path: Path, progress: Progress) -> Material:
@@ -112,15 +112,14 @@ def bundle_material(config: Config, path: Path, progress: Progress, interactive:
     tree, bundled, warnings = bundle_of(Workspace(config, progress, interactive), path)
     if bundled:
         progress.note(f"Folded {some(bundled)} into index.ts.")
-    _warn(progress, warnings)
+    pass_on(progress, warnings)
     tree = _for_upload(tree)
     return Material(path, tree, read_manifest(tree), None, None, is_bundle=True)
 
 
-def _warn(progress: Progress, warnings: Iterable[Advice]) -> None:
+def pass_on(progress: Progress, warnings: Iterable[Advice]) -> None:
     for advice in warnings:
-        line = f":{advice.line}" if advice.line else ""
-        progress.warn(f"{advice.path}{line}: {advice.message}")
+        progress.warn(f"{place(advice.path, advice.line)}: {advice.message}")
 
 
 def _for_upload(tree: Tree) -> Tree:

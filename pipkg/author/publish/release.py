@@ -10,7 +10,7 @@ from pipkg.author.publish.checkout import Checkout, github_homes
 from pipkg.author.publish.credentials import environment_tokens
 from pipkg.author.publish.draft import FUTURE_COMMIT, Draft, Request
 from pipkg.author.publish.forecast import exposed_addresses
-from pipkg.author.publish.material import Material, bundle_material, read_material
+from pipkg.author.publish.material import Material, bundle_material, pass_on, read_material
 from pipkg.author.publish.proposal import Proposal, Submitted
 from pipkg.author.publish.session import Session
 from pipkg.author.publish.target import (
@@ -79,8 +79,7 @@ def plan_release(
     draft = Draft(request, material.manifest, material.path)
     for disagreement in draft.disagreements():
         progress.warn(disagreement, "The registry may point that out to its reviewer.")
-    for advice in exposed_addresses(material.tree, facts):
-        progress.warn(f"{advice.path}: {advice.message}")
+    pass_on(progress, exposed_addresses(material.tree, facts))
     planner = _Planner(config, request, material, draft, interactive)
     if config.offline:
         progress.note("Offline, the entry is shown as a new one, and ownership is not checked.")

@@ -4,10 +4,10 @@ from msgspec import Struct
 
 from pipkg.base.config import Config
 from pipkg.base.errors import PipkgError
-from pipkg.base.text import plural
+from pipkg.base.text import place, plural
 from pipkg.cli.console import console
 from pipkg.cli.failures import show_violations
-from pipkg.cli.findings import content_rows, place, scan_rows, show_rows, show_scan_caveat
+from pipkg.cli.findings import content_rows, scan_rows, show_rows, show_scan_caveat
 from pipkg.cli.options import Args, Parser, open_workspace
 from pipkg.package.advice import advise
 from pipkg.package.findings import (

@@ -2,9 +2,9 @@ import shlex
 from pathlib import Path
 
 from pipkg.author.pack import Packed, pack_package
-from pipkg.base.text import some
+from pipkg.base.text import place, some
 from pipkg.cli.console import console
-from pipkg.cli.findings import place, show_files, total_size
+from pipkg.cli.findings import show_files, total_size
 from pipkg.cli.options import Args, Parser, open_workspace
 
 SHAPE = Packed

@@ -97,13 +97,12 @@ def _show_gains(workspace: Workspace, plans: list[Plan], restored: list[Candidat
     displaced = {(scope, s.name): s.displaces for scope, s in steps if isinstance(s, Put)}
     for each in restored:
         if old := displaced.get((each.scope, each.name)):
-            from pipkg.cli.findings import show_rows, warn_of_parse_errors
-            from pipkg.cli.review import trait_row
+            from pipkg.cli.findings import warn_of_parse_errors
+            from pipkg.cli.review import show_gains
             from pipkg.manage.review import guarded_gains
 
             if gains := guarded_gains(old, workspace.report(old), each.locked, each.report):
-                console.tell((each.name, "bold"), f" {old.label} → {each.locked.label} gains:")
-                show_rows(console.tell, map(trait_row, gains))
+                show_gains(console.tell, each, old.label, gains)
             warn_of_parse_errors(each.name, each.report)
 
 
